@@ -3,20 +3,14 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from rlcourse.cli.options import Course, Json
+from rlcourse.cli.options import Column, Course, Json, Lesson, Memory, Seed
+from rlcourse.cli.printing import print_lines
+from rlcourse.cli.sandbox import NoSandbox, announced_isolation
 from rlcourse.errors import RlcourseError, warn
-
-if TYPE_CHECKING:
-    from rlcourse.grading.sandbox.isolation import Isolation
-
-Lesson = Annotated[str, typer.Argument(metavar="LESSON", help="A slug or a number.")]
-Seed = Annotated[int | None, typer.Option(min=0, help="For the hidden inputs. Default: drawn once, and recorded.")]
-Column = Annotated[str | None, typer.Option(help="The gradebook's column to fill, if that is not clear.")]
-Memory = Annotated[int, typer.Option(min=100, help="Megabytes for each student.")]
 
 
 def check(
@@ -57,6 +51,7 @@ def grade(
     seed: Seed = None,
     timeout: Annotated[float, typer.Option(min=0.1, help="Processor seconds for each exercise.")] = 10.0,
     memory: Memory = 2048,
+    no_sandbox: NoSandbox = False,
     course: Course = None,
 ) -> None:
     """Score a class."""
@@ -76,7 +71,7 @@ def grade(
             f"{course / 'course.toml'} lists {', '.join(listed)}, and not {lesson.slug}. It is graded all the same. "
             "Check the lesson in your command, or add it to `lessons` in that file."
         )
-    isolation = announced_isolation([path for path in (submissions, out, gradebook, course) if path])
+    isolation = announced_isolation([path for path in (submissions, out, gradebook, course) if path], no_sandbox)
     with tqdm(unit="student", disable=None, leave=False) as bar:
 
         def show(done: int, total: int) -> None:
@@ -92,73 +87,3 @@ def grade(
         except KeyboardInterrupt:
             raise RlcourseError("Interrupted. Run the same command again to carry on from here.") from None
     print_lines(summary.lines(out))
-
-
-def announced_isolation(hidden: list[Path]) -> "Isolation":
-    from rlcourse.grading.sandbox.runner import best_isolation
-
-    isolation = best_isolation(hidden)
-    if isolation.sandbox:
-        print(f"Isolation: {isolation}.", flush=True)
-    else:
-        warn(
-            f"Isolation is {isolation}: students' code can read and change your files, and use the network. "
-            + isolation.remedy
-        )
-    return isolation
-
-
-def print_lines(lines: list[str]) -> None:
-    for line in lines:
-        print(
-            "".join(character if character.isprintable() else "?" for character in line), flush=True
-        )  # File names are in it.
-
-
-export = typer.Typer(no_args_is_help=True, help="Hand a lesson to another grader.", rich_markup_mode=None)
-
-
-@export.command()
-def gradescope(
-    name: Lesson,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The zip to write.")] = Path("autograder.zip"),
-    seed: Seed = None,
-    course: Course = None,
-) -> None:
-    """Write a Gradescope autograder."""
-    from rlcourse.course.catalogue import find_lesson
-    from rlcourse.grading.platforms.gradescope import write_autograder
-    from rlcourse.grading.scoring import secret_seed
-
-    lesson = find_lesson(name, course)
-    path = write_autograder(lesson, secret_seed() if seed is None else seed, out.expanduser())
-    print(f"{path}: upload it with {lesson.points:g} autograder points, and give it 1.5 GB of memory or more.")
-
-
-@export.command()
-def nbgrader(
-    name: Lesson,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Your nbgrader course folder.")],
-    course: Course = None,
-) -> None:
-    """Write an nbgrader assignment."""
-    from rlcourse.course.catalogue import find_lesson
-    from rlcourse.grading.platforms.nbgrader import write_assignment
-
-    lesson = find_lesson(name, course)
-    print(f"{write_assignment(lesson, out.expanduser())}: next, run `nbgrader generate_assignment {lesson.slug}`.")
-
-
-@export.command()
-def pytest(
-    name: Lesson,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The repository's folder.")],
-    source: Annotated[str, typer.Option(metavar="URL|WHEEL", help="Where it installs rlcourse from.")],
-    course: Course = None,
-) -> None:
-    """Write a repository with one pytest test for each exercise, and a workflow for GitHub Classroom."""
-    from rlcourse.course.catalogue import find_lesson
-    from rlcourse.grading.platforms.repository import write_repository
-
-    notes = write_repository(find_lesson(name, course), out.expanduser(), source)
-    print(*notes, f"{out}: run `pytest` there. For GitHub Classroom, push it as the assignment's template.", sep="\n")
