@@ -45,7 +45,7 @@ def grade(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Use the same one again to resume or to regrade.")],
     jobs: Annotated[int | None, typer.Option(min=1, help="Students at a time. Default: one for each core.")] = None,
     gradebook: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your Canvas export or Moodle worksheet, to be filled in.")
+        Path | None, typer.Option(metavar="FILE", help="Your gradebook's export, to be filled in.")
     ] = None,
     column: Column = None,
     seed: Seed = None,
@@ -63,6 +63,8 @@ def grade(
     from rlcourse.grading.classroom.folder import remembered_course
     from rlcourse.grading.sandbox.runner import Limits
 
+    if column and not gradebook:
+        raise RlcourseError("--column names a column of the gradebook. Give --gradebook too.")
     submissions, out = submissions.expanduser(), out.expanduser()
     course = course or remembered_course(out)
     lesson = find_lesson(name, course)

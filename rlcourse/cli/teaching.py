@@ -52,7 +52,7 @@ def term(
         float, typer.Option(min=0, max=100, metavar="PERCENT", help="Under this, a student is falling behind.")
     ] = 50,
     gradebook: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A Canvas export or Moodle worksheet, for the total.")
+        Path | None, typer.Option(metavar="FILE", help="Your gradebook's export, for the total.")
     ] = None,
     column: Column = None,
     course: Course = None,

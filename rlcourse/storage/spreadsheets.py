@@ -1,4 +1,4 @@
-"""Reading CSV files as spreadsheets save them, and writing ones in which text stays text."""
+"""Reading tables as spreadsheets save them, and writing CSV files in which text stays text."""
 
 import csv
 import io
@@ -11,11 +11,14 @@ from pathlib import Path
 import charset_normalizer
 
 from rlcourse.errors import RlcourseError, warn
+from rlcourse.storage.files import PathLike, write_file
 from rlcourse.storage.text import MAX_TEXT_BYTES, read_bytes
+from rlcourse.storage.workbooks import read_sheets
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,3})?")
-# What spreadsheets save. Offered every encoding, the library takes a few accents for some rare one.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932"]
+UNICODE = ("ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be")
+# What Excel saves as plain CSV. The library has to guess among these, which a list of names is too little for.
+WINDOWS = ("cp1252", "cp1251", "cp932")
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -23,44 +26,81 @@ _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 class Table:
     header: list[str]
     rows: list[tuple[int, list[str]]]  # Each with its line number, and at least as wide as the header.
-    delimiter: str
+    delimiter: str  # Empty for a workbook.
+    line: int  # The header's.
 
 
 def read_table(
-    path: Path, is_header: Callable[[list[str]], bool], expected: str, *, limit: int = MAX_TEXT_BYTES
+    path: Path,
+    is_header: Callable[[list[str]], bool],
+    expected: str,
+    *,
+    limit: int = MAX_TEXT_BYTES,
+    encodings: Sequence[str] = UNICODE,
 ) -> Table:
-    """Find the delimiter, and the header under any title rows. Blank rows and repeated headers are dropped."""
-    text, tables = _text(path, limit), []
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [_cleaned(cell) for cell in row]) for row in reader]
-        except csv.Error as error:
-            raise RlcourseError(f"{path}, line {reader.line_num}: {error}. Is a closing quote missing?") from error
-        rows = [(line, row) for line, row in rows if any(row)]
-        for index, (start, header) in enumerate(rows[:30]):
-            if is_header(header):
-                body = [(n, row + [""] * (len(header) - len(row))) for n, row in rows[index + 1 :] if row != header]
-                tables.append((start, Table(header, body, delimiter)))
-                break
-    if not tables:
+    """Read a CSV file or a workbook, from the header under any title rows."""
+    data = read_bytes(path, limit=limit)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise RlcourseError(f"{path} is an old or protected workbook. Save it as .xlsx or CSV UTF-8, with no password.")
+    if data.startswith(b"PK\x03\x04"):
+        table = _from_workbook(path, data, is_header)
+    else:
+        table = _from_text(path, _text(path, data, encodings), is_header)
+    if table is None:
         raise RlcourseError(f"{path} does not look like {expected}")
-    # Cut at its decimal commas, a student's row can pass for a header. The real one comes first.
-    _, table = min(tables, key=lambda found: (found[0], -len(found[1].header)))
-    _require_closed_quotes(path, text, table.delimiter)
     return table
 
 
-def _text(path: Path, limit: int) -> str:
-    data = read_bytes(path, limit=limit)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise RlcourseError(f"{path} is a workbook, not a CSV file. Save it as CSV UTF-8.")
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+def _from_workbook(path: Path, data: bytes, is_header: Callable[[list[str]], bool]) -> Table | None:
+    sheets = {title: _table(enumerate(rows, 1), is_header, "") for title, rows in read_sheets(path, data).items()}
+    tables = {title: table for title, table in sheets.items() if table}
+    if len(tables) > 1:
+        raise RlcourseError(
+            f"{path} has such a table on several sheets: {', '.join(tables)}. Keep one, or hide the rest."
+        )
+    return next(iter(tables.values()), None)
+
+
+def _from_text(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
+    tables = []
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        try:
+            tables.append(_table([(reader.line_num, row) for row in reader], is_header, delimiter))
+        except csv.Error as error:
+            raise RlcourseError(f"{path}, line {reader.line_num}: {error}. Is a closing quote missing?") from error
+    # Cut at its decimal commas, a student's row can pass for a header. The real one comes first.
+    table = min(filter(None, tables), key=lambda table: (table.line, -len(table.header)), default=None)
+    if table:
+        _require_closed_quotes(path, text, table.delimiter)
+    return table
+
+
+def _table(
+    lines: Iterable[tuple[int, list[str]]], is_header: Callable[[list[str]], bool], delimiter: str
+) -> Table | None:
+    """Blank rows and repeated headers are dropped."""
+    cleaned = ((line, [_cleaned(cell) for cell in row]) for line, row in lines)
+    rows = [(line, row) for line, row in cleaned if any(row)]
+    for index, (start, header) in enumerate(rows[:30]):
+        if is_header(header):
+            body = [(line, row + [""] * (len(header) - len(row))) for line, row in rows[index + 1 :] if row != header]
+            return Table(header, body, delimiter, start)
+    return None
+
+
+def _text(path: Path, data: bytes, encodings: Sequence[str]) -> str:
+    match = charset_normalizer.from_bytes(data, cp_isolation=list(encodings)).best()
     if match is None:
-        raise RlcourseError(f"The encoding of {path} cannot be told, or it mixes several. Save it as CSV UTF-8.")
-    text = unicodedata.normalize("NFC", re.sub(r"\r+\n?", "\n", str(match)).rstrip("\x1a"))
-    if match.encoding.startswith("cp") and (word := re.search(r"\w*[^\x00-\x7f]\w*", text)):
-        warn(f"{path} was read as {match.encoding}. If {word[0]!r} is misspelt here, save the file as CSV UTF-8.")
+        raise RlcourseError(
+            f"{path} is not in a Unicode encoding, so its accented letters cannot be told for certain. "
+            "Use the file as it was exported, or save it as CSV UTF-8 or .xlsx."
+        )
+    text = re.sub(r"\r+\n?", "\n", str(match)).rstrip("\x1a")
+    if match.encoding not in UNICODE:
+        letters = "".join(dict.fromkeys(letter for letter in text if not letter.isascii()))
+        advice = f"If any of {letters[:60]!r} is not what you typed, save it as CSV UTF-8."
+        warn(f"{path} was read as {match.encoding}. {advice}")
     return text
 
 
@@ -75,6 +115,16 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """Excel reads accents rightly only after a byte-order mark."""
+    text = csv_text(rows)
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
+
+
+def write_csv(path: PathLike, rows: Iterable[Sequence[object]]) -> Path:
+    return write_file(path, csv_bytes(rows))
+
+
 def as_cell(value: object) -> str:
     """A spreadsheet runs a cell that starts with = as a formula, unless an apostrophe comes first."""
     if isinstance(value, float):
@@ -85,7 +135,7 @@ def as_cell(value: object) -> str:
 
 
 def _cleaned(cell: str) -> str:
-    cell = cell.replace("\u200b", "").replace("\ufeff", "").strip()
+    cell = unicodedata.normalize("NFC", cell).replace("\u200b", "").replace("\ufeff", "").strip()
     if wrapped := re.fullmatch(r'="(.*)"', cell):  # How exports keep an id's leading zeros.
         return wrapped[1]
     return cell[1:] if cell.startswith("'") and (cell[1:].startswith(_FORMULA_START) or cell[1:].isdigit()) else cell

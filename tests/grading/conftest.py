@@ -32,7 +32,7 @@ class Class:
         return {student: row["score"] or row["status"] for student, row in self.rows.items()}
 
     def read(self, name):
-        with open(self.out / name, encoding="utf-8", newline="") as file:
+        with open(self.out / name, encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
     def page(self, name):

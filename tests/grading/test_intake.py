@@ -53,7 +53,7 @@ def test_each_file_goes_to_its_student(room, tmp_path, layout, form):
             form
         ]
         (source := tmp_path / "all.zip").write_bytes(zipped({spell(name): "x" for name in names}))
-    found = find_submissions(source, tmp_path)
+    found = find_submissions(source, tmp_path).submissions
     assert {s.student: (len(s.files), s.late, s.feedback_name) for s in found} == expected
 
 
@@ -75,7 +75,7 @@ def test_a_link_to_another_students_work_is_not_followed(room, tmp_path):
     room.add("a/work.ipynb", "x")
     room.add("b/notes.txt", "x")
     (room.source / "b/work.ipynb").symlink_to("../a/work.ipynb")
-    copier = find_submissions(room.source, tmp_path)[1]
+    copier = find_submissions(room.source, tmp_path).submissions[1]
     assert not any(handed.path for handed in copier.files) and "link" in copier.problems[0]
 
 

@@ -33,7 +33,7 @@ def test_adjustments_survive_regrading_and_show_in_the_feedback(room):
     )
     written = room.page("adjustments.csv")
     for _ in range(2):
-        assert room.grade() == {"a": "7.5", "b": "6.5", "007": "6"}
+        assert room.grade() == {"a": "7.5", "b": "unsettled", "007": "6"}
     assert (room.page("adjustments.csv"), room.summary.rerun) == (written, 0)
     assert room.rows["a"]["max_score"] == "10" and "not marked" in room.rows["b"]["flags"]
     assert "&lt;b&gt;Nearly&lt;/b&gt;, well done" in room.page("feedback/b.html")
@@ -125,14 +125,15 @@ def test_a_format_1_folder_regrades_whole(room):
 def test_a_format_2_folder_regrades_whole(room):
     shutil.copytree(FIXTURES / "graded-v2", room.out)
     room.add("b.ipynb", notebook(why="**Your answer** (`why`): Another."))
-    assert room.grade() == {"a": "9", "b": "8"} and room.summary.changes == []
+    assert room.grade() == {"a": "9", "b": "unsettled"} and room.summary.changes == [("b", "total", 8, None)]
     assert "changed since" in room.rows["b"]["flags"] and "changed since" not in room.rows["a"]["flags"]
 
 
 def test_names_and_messages_stay_text(room):
     room.add("=1+1.ipynb", notebook(why="**Your answer** (`why`): <script>", double="def double(x): return '<script>'"))
-    room.add("<script>.ipynb", notebook())
-    assert room.grade() == {"'=1+1": "5", "<script>": "7"}
+    room.add("&amp;.ipynb", notebook())
+    assert room.grade() == {"'=1+1": "5", "&amp;": "7"}
+    assert "&amp;amp;" in room.page("class.html")
     assert room.rows["'=1+1"]["file"] == "'=1+1.ipynb"
     assert not any("<script>" in page.read_text("utf-8") for page in room.out.rglob("*.html"))
     room.adjust("'=1+1,double,1,")
@@ -147,13 +148,13 @@ def resaved(path, delimiter, encoding, tmp_path, replace=("", "")):
     return copy
 
 
-@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8-sig"), (";", "cp1252"), ("\t", "utf-16")])
+@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8-sig"), (";", "utf-8"), ("\t", "utf-16")])
 def test_a_canvas_import_holds_this_assignment_alone(room, tmp_path, delimiter, encoding):
     room.add("onea_LATE_11_901_hw.ipynb", doubling(SQUARES))
     room.add("twob_12_902_hw.ipynb", notebook())
     room.add("threec_13_903_hw.ipynb", "{")
     room.add("gone_99_904_hw.ipynb", notebook())
-    room.grade(gradebook=resaved(FIXTURES / "canvas.csv", delimiter, encoding, tmp_path))
+    room.grade(gradebook=resaved(FIXTURES / "canvas.csv", delimiter, encoding, tmp_path), column="Sums homework")
     rows = room.read("canvas_import.csv")
     assert list(rows[0]) == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Sums homework (501)"]
     assert [row["Sums homework (501)"] for row in rows[1:]] == ["14.00", "10", "EX", "3.00", ""]

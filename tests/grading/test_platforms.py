@@ -10,8 +10,8 @@ import pytest
 import rlcourse as rl
 from rlcourse.grading.classroom.folder import locked, remembered_course
 from rlcourse.grading.classroom.records import record_path
-from rlcourse.grading.submissions.platform_names import from_canvas
-from rlcourse.storage.spreadsheets import read_table
+from rlcourse.grading.platforms.canvas import named_owner
+from rlcourse.storage.spreadsheets import WINDOWS, read_table
 from tests.grading.handing_in import notebook, zipped
 
 RIGHT = "def double(numbers):\n    return 2 * numbers"
@@ -60,12 +60,12 @@ def test_a_moodle_group_marks_every_member(room, tmp_path, heading):
     ],
 )
 def test_a_canvas_name(name, known, student, file):
-    named = from_canvas(name, known)
+    named = named_owner(name, known)
     assert (named.student, named.file, named.doubt) == (student, file, "")
 
 
 def test_a_canvas_name_with_two_readings_is_flagged():
-    assert "may be 101's" in from_canvas("cs500_600_101_9001_a.py").doubt
+    assert "may be 101's" in named_owner("cs500_600_101_9001_a.py").doubt
 
 
 def test_a_canvas_download_and_its_feedback(room):
@@ -118,11 +118,11 @@ def test_the_delimiter_is_the_one_whose_header_comes_first(room, tmp_path):
         (["José Muñoz", "Zoë Groß"], "cp1252"),
     ],
 )
-def test_names_in_a_spreadsheets_own_encoding(tmp_path, names, encoding):
+def test_text_in_a_spreadsheets_own_encoding(tmp_path, names, encoding):
     lines = ["Student,ID,Section", *(f"{name},{number},Main" for number, name in enumerate(names))]
     (path := tmp_path / "e.csv").write_bytes("\r\n".join(lines).encode(encoding))
     with pytest.warns(rl.RlcourseWarning, match=encoding):
-        assert [row[0] for _, row in read_table(path, lambda row: "ID" in row, "").rows] == names
+        assert [row[0] for _, row in read_table(path, lambda row: "ID" in row, "", encodings=WINDOWS).rows] == names
 
 
 @pytest.mark.parametrize("name", ["30_sums.ipynb", "homework.ipynb"])
@@ -177,14 +177,14 @@ def test_a_name_matches_in_any_order_if_exactly_one_row_fits(room, tmp_path):
     assert imported(room) == ["5", "7", "", "", "", "", "7"]
     whys = {row["student"]: row["why"] for row in room.read("unmatched.csv")}
     assert (whys["Bob Ray"], whys["Cat Fox"]) == ("matches several students", "not in the gradebook")
-    assert "rename their file" in " ".join(room.summary.notes)
+    assert "partner,STUDENT" in " ".join(room.summary.notes)
 
-    for name, login in {"Bob Ray": "s4", "Cat Fox": "s5"}.items():  # As the note says.
+    for name, login in {"Bob Ray": "s4", "Cat Fox": "s5"}.items():
         (room.source / f"{name}.ipynb").rename(room.source / f"{login}.ipynb")
         record_path(room.out, name).unlink()
     room.grade(gradebook=export)
     assert imported(room) == ["5", "7", "", "7", "7", "", "7"]
-    assert "rename their file" not in " ".join(room.summary.notes)
+    assert "partner,STUDENT" not in " ".join(room.summary.notes)
 
 
 def test_a_partner_row_takes_a_misnamed_files_marks_to_the_gradebook(room):

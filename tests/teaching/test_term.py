@@ -1,11 +1,18 @@
 """Exceptions, and a term of three assignments whose totals are worked out by hand."""
 
 import csv
+import itertools
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rlcourse as rl
+from rlcourse.course.plan import Assignment
+from rlcourse.grading.people import Person
+from rlcourse.grading.term.folders import Graded, Outcome
+from rlcourse.grading.term.totals import standings
 from rlcourse.grading.term.writing import write_term
 from tests.grading.handing_in import doubling, notebook
 from tests.helpers import FIXTURES, command
@@ -30,7 +37,7 @@ BOOK = "Student,ID,SIS Login ID,Section,Term total (9)\nPoints Possible,,,,50\n"
 
 
 def rows_of(path):
-    with open(path, encoding="utf-8", newline="") as file:
+    with open(path, encoding="utf-8-sig", newline="") as file:
         return {row[0]: row[1:] for row in csv.reader(file)}
 
 
@@ -98,18 +105,19 @@ def test_a_term_with_every_exception(room, tmp_path):
 
 
 def test_a_penalty_follows_a_later_mark_and_an_excusal_reaches_canvas(room):
+    export = {"gradebook": FIXTURES / "canvas.csv", "column": "Sums homework"}
     room.add("s1.ipynb", doubling(WRONG))
     room.add("s3.ipynb", notebook())
     room.adjust("s1,total,-50%,", "s3,total,ex,", "14,partner,s1,", "14,bonus,1,")
     assert room.grade() == {"s1": "2.5", "s3": "excused", "14": "3.5"}
     assert "not part of your score" in room.page("feedback/s1.html")
     room.adjust("s1,total,-50%,", "s3,total,ex,", "14,partner,s1,", "s1,why,1,")
-    assert room.grade(gradebook=FIXTURES / "canvas.csv") == {"s1": "3", "s3": "excused", "14": "3"}
+    assert room.grade(**export) == {"s1": "3", "s3": "excused", "14": "3"}
     assert [row["Sums homework (501)"] for row in room.read("canvas_import.csv")][-4:] == ["4.2", "EX", "EX", "4.2"]
-    assert "counts as 0 for now" in room.page("feedback/s3.html")
+    assert "no mark yet" in room.page("feedback/s3.html")
     room.adjust("41,total,EX,")
     with pytest.raises(rl.RlcourseError, match="names 41"):
-        room.grade(gradebook=FIXTURES / "canvas.csv")
+        room.grade(**export)
 
 
 @pytest.mark.parametrize(
@@ -148,3 +156,50 @@ def test_a_released_grading_folder_joins_a_term(tmp_path):
     assert scores and all(
         float(totals[s][1]) == round(100 * float(row[1]) / float(row[2]), 2) for s, row in scores.items()
     )
+
+
+def test_the_best_assignments_to_drop_are_dropped():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        weights, scores, drop = rng.integers(1, 6, 5), rng.integers(0, 101, 5), int(rng.integers(4))
+        term = [
+            Graded(Path(), str(i), "", Assignment(weight=w), 100, [Outcome("graded", s, "a", person=Person("a"))])
+            for i, (w, s) in enumerate(zip(weights, scores))
+        ]
+        kept = [list(rows) for count in range(5 - drop, 6) for rows in itertools.combinations(range(5), count)]
+        best = max(np.average(scores[rows], weights=weights[rows]) for rows in kept)
+        assert standings(term, None, drop, 50)[0].total == pytest.approx(best)
+
+
+def test_spellings_of_one_name_are_joined_and_a_doubtful_pair_has_no_total(room, tmp_path):
+    assignment(room, "first", {"Mia Ruiz": notebook(), "Bo Kim": notebook()})
+    assignment(room, "second", {"mia ruiz": doubling(WRONG), "Kim, Bo": notebook()})
+    write_term([tmp_path / "first", tmp_path / "second"], tmp_path / "term")
+    rows = rows_of(tmp_path / "term/term.csv")
+    assert {name: row[1] for name, row in list(rows.items())[1:]} == {"Mia Ruiz": "85.71", "Bo Kim": "", "Kim, Bo": ""}
+    assert "same person as Kim, Bo" in rows["Bo Kim"][-1]
+
+
+@pytest.mark.parametrize("change", ['[lesson.sums]\nleave_out = ["double"]', "[points.sums]\ndouble = 3\nlargest = 2"])
+def test_a_folder_graded_under_other_points_is_refused(room, tmp_path, change):
+    room.add("a.ipynb", notebook())
+    room.grade(course=room.course)
+    (room.course / "course.toml").write_text(change)
+    with pytest.raises(rl.RlcourseError, match="points of sums have changed"):
+        write_term([room.out], tmp_path / "term")
+
+
+def test_a_row_holds_for_the_code_and_the_points_that_it_was_given_for(room):
+    room.add("a.ipynb", doubling(WRONG))
+    room.add("b.ipynb", "{")
+    room.adjust("a,double,1,", "b,total,3,")
+    assert room.grade() == {"a": "6", "b": "3"}
+    room.add("a.ipynb", notebook(double=f"def double(numbers):\n    {WRONG}", add=["print(1)"]))
+    assert room.grade()["a"] == "6"
+    room.add("a.ipynb", notebook())
+    room.add("b.ipynb", notebook())
+    assert room.grade() == {"a": "unsettled", "b": "unsettled"}
+    room.adjust("a,double,1.5,")
+    assert room.grade() == {"a": "6.5", "b": "7"}
+    (room.course / "course.toml").write_text("[points.sums]\ndouble = 4")
+    assert room.grade() == {"a": "unsettled", "b": "9"}

@@ -10,10 +10,13 @@ from typing import NamedTuple
 from rlcourse.course.lesson import Lesson
 from rlcourse.errors import RlcourseError, suggest
 from rlcourse.grading.classroom.ledger import Given, Ledger
-from rlcourse.storage.spreadsheets import number, read_table
+from rlcourse.grading.people import person_key
+from rlcourse.storage.files import write_file
+from rlcourse.storage.spreadsheets import UNICODE, WINDOWS, Table, number, read_table
 
 COLUMNS = ["student", "exercise", "score", "comment"]
 TOTAL, BONUS, PARTNER, EVERYONE = "total", "bonus", "partner", "*"
+_FILES = ("adjustments.csv", "adjustments.xlsx")
 WHOLE = "the total"  # What rows about the total are kept under, since an exercise may be called `total`.
 # What a row does. A student can have one of each for an exercise.
 SETS, EXCUSES, TAKES_PERCENT, TAKES_POINTS, ADDS, SHARES = "set", "excuse", "percent", "points", "add", "share"
@@ -30,6 +33,7 @@ class Adjustments:
     partners: dict[str, str] = field(default_factory=dict)  # Whose file each partner shares.
     desk: dict[tuple[str, str], list[Given]] = field(default_factory=dict)
     questions: dict[str, float] = field(default_factory=dict)  # Those that count, since marking has begun.
+    disputed: dict[str, set[str]] = field(default_factory=dict)  # Rubric items in conflict, by question.
     notes: list[str] = field(default_factory=list)
 
     def get(self, student: str, exercise: str, effect: str = SETS) -> Adjustment:
@@ -54,9 +58,11 @@ class Adjustments:
 def read_adjustments(out: Path, lesson: Lesson, students: Collection[str], former: Mapping[str, str]) -> Adjustments:
     """Read the file, or refuse it with every problem listed: a row that is skipped is a mark that is lost.
 
-    `former` maps the id that a student had while they were anonymous to their real one.
+    `former` maps the id that a student had before to their present one.
     """
-    found, path = Adjustments(), out / "adjustments.csv"
+    found, path = Adjustments(), adjustments_file(out)
+    strays = [other.name for other in out.glob("adjustments?*.*") if other.name not in _FILES]
+    found.notes += [f"{name} is not read. Only {path.name} is." for name in sorted(strays)]
     lines, problems = _read_rows(path, lesson, students, former, found)
     _add_desk_marks(Ledger(out, lesson.slug), lesson, students, former, found)
     marked = {name for (_, name, effect), row in found.rows.items() if effect == SETS and row.score is not None}
@@ -73,11 +79,51 @@ def read_adjustments(out: Path, lesson: Lesson, students: Collection[str], forme
     return found
 
 
+def adjustments_file(out: Path) -> Path:
+    """A spreadsheet offers to save adjustments.csv as a workbook, which then takes its place."""
+    plain, workbook = (out / name for name in _FILES)
+    for other in out.glob("adjustments.*"):
+        if other.name not in _FILES and other.name.lower().endswith((".xls", ".xlsm", ".xlsx", ".ods", ".numbers")):
+            raise RlcourseError(f"{other} cannot be read. Save it as {workbook.name} or {plain.name}, and remove it.")
+    if not workbook.exists():
+        return plain
+    copied = {_loosely(row) for _, row in _table(workbook).rows}
+    for line, row in _table(plain).rows:
+        if _loosely(row) not in copied:
+            raise RlcourseError(
+                f"{out} has {plain.name} and {workbook.name}, and line {line} of the first is not in the second. "
+                "Put every row in one of them, and delete the other. No mark has changed."
+            )
+    return workbook
+
+
+def start_adjustments(out: Path) -> None:
+    """With a byte-order mark, Excel saves it as UTF-8 again."""
+    if not any((out / name).exists() for name in _FILES):
+        write_file(out / _FILES[0], (",".join(COLUMNS) + "\n").encode("utf-8-sig"))
+
+
 def inputs_digest(out: Path) -> str:
     """Changes whenever a person gives or changes a mark."""
-    paths = [out / "adjustments.csv", *sorted(out.glob("marks/[!.]*.json"))]
-    contents = [path.read_bytes().strip() for path in paths if path.exists()]
-    return hashlib.sha256(b"".join(contents).removeprefix(",".join(COLUMNS).encode())).hexdigest()
+    paths = [out / _FILES[0], *out.glob("adjustments.xls*"), *sorted(out.glob("marks/[!.]*.json"))]
+    contents = b"".join(path.read_bytes().strip() for path in paths if path.exists())
+    header = ",".join(COLUMNS)
+    return hashlib.sha256(contents.removeprefix(header.encode("utf-8-sig")).removeprefix(header.encode())).hexdigest()
+
+
+def _table(path: Path) -> Table:
+    def is_header(row: list[str]) -> bool:
+        return set(COLUMNS[:3]) <= {cell.lower() for cell in row}
+
+    if not path.exists() or not path.read_bytes().strip():
+        return Table(COLUMNS, [], ",", 1)
+    expected = f"a list of adjustments. Its first row must be: {','.join(COLUMNS)}"
+    return read_table(path, is_header, expected, encodings=UNICODE + WINDOWS)
+
+
+def _loosely(row: list[str]) -> tuple[object, ...]:
+    """A row, less what a spreadsheet may change."""
+    return tuple(cell if number(cell) is None else number(cell) for cell in row[:3])
 
 
 def _read_rows(
@@ -85,10 +131,7 @@ def _read_rows(
 ) -> tuple[dict[tuple[str, str, str], int], list[str]]:
     """Fill `found`, and return the line of each row, and the problems."""
     lines: dict[tuple[str, str, str], int] = {}
-    if not path.exists() or not path.read_bytes().strip():
-        return lines, []
-    expected = f"a list of adjustments. Its first row must be: {','.join(COLUMNS)}"
-    table = read_table(path, lambda row: set(COLUMNS[:3]) <= {cell.lower() for cell in row}, expected)
+    table = _table(path)
     header, problems = [cell.lower() for cell in table.header], []
     if repeated := [name for name in COLUMNS if header.count(name) > 1]:
         raise RlcourseError(f"{path} has two columns called {repeated[0]}. Remove one.")
@@ -128,7 +171,8 @@ def _add_desk_marks(
         for student in sorted(marks, key=lambda student: student not in former):  # A mark under the real id is later.
             if (real := former.get(student, student)) in students and marks[student]:
                 found.desk[real, name] = marks[student]
-        if ledger.rubric_conflicts(name):
+        found.disputed[name] = set(ledger.rubric_conflicts(name))
+        if found.disputed[name]:
             found.notes.append(f"Two markers changed a rubric item of {name} differently. Settle it at the desk.")
 
 
@@ -165,7 +209,8 @@ def _student(typed: str, students: Collection[str]) -> str:
 
 def _close(typed: str, students: Collection[str]) -> list[str]:
     """Spreadsheets drop an id's leading zeros, and may add ".0"."""
-    return [s for s in students if s.casefold().lstrip("0") == re.sub(r"\.0+$", "", typed).casefold().lstrip("0")]
+    key = person_key(re.sub(r"\.0+$", "", typed)).lstrip("0")
+    return [student for student in students if person_key(student).lstrip("0") == key]
 
 
 def _meaning(exercise: str, score: str, student: str, lesson: Lesson) -> tuple[str, str, float | None]:

@@ -1,6 +1,5 @@
 """Grading a class: each student in turn on several workers, then the files for the instructor."""
 
-import json
 import queue
 import tempfile
 import threading
@@ -14,20 +13,23 @@ from rlcourse.course.lesson import Lesson
 from rlcourse.course.notebooks.contents import CONTENTS, GLOSSARY
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.classroom import pages
-from rlcourse.grading.classroom.adjustments import COLUMNS, Adjustments, inputs_digest, read_adjustments
-from rlcourse.grading.classroom.folder import hand_over, locked, read_state
-from rlcourse.grading.classroom.marks import Grade, make_grade, marked_texts
-from rlcourse.grading.classroom.outputs import Summary, write_class_files
-from rlcourse.grading.classroom.records import GRADING_FORMAT, Record, load_record, record_path, save_record
-from rlcourse.grading.platforms.gradebook import Gradebook, claimed_rows, read_gradebook
-from rlcourse.grading.platforms.people import roster
+from rlcourse.grading.classroom.adjustments import Adjustments, inputs_digest, read_adjustments, start_adjustments
+from rlcourse.grading.classroom.folder import State, hand_over, locked, read_state
+from rlcourse.grading.classroom.marks import Grade, make_grade
+from rlcourse.grading.classroom.outputs import write_class_files
+from rlcourse.grading.classroom.records import Record, load_record, record_path, save_record
+from rlcourse.grading.classroom.returning import Destination
+from rlcourse.grading.classroom.settling import marked_texts
+from rlcourse.grading.classroom.summary import Summary
+from rlcourse.grading.platforms.columns import lesson_column
+from rlcourse.grading.platforms.known import read_gradebook
 from rlcourse.grading.sandbox.isolation import Isolation
 from rlcourse.grading.sandbox.runner import Limits, Runner
 from rlcourse.grading.scoring import Scored, preload_for, score_in_secret, secret_seed
-from rlcourse.grading.submissions.file_choice import Choice, choose
-from rlcourse.grading.submissions.intake import Submission, find_submissions
+from rlcourse.grading.submissions.file_choice import Choice, choose, is_for_lesson
+from rlcourse.grading.submissions.intake import Download, find_submissions
+from rlcourse.grading.submissions.submission import Submission
 from rlcourse.grading.trials import Trials
-from rlcourse.storage.files import write_file
 
 NO_FILE = "Handed in no file, and is named only in adjustments.csv."
 
@@ -55,59 +57,64 @@ class Batch:
         ]:
             raise RlcourseError("--out must be another folder than the submissions', so that none is overwritten.")
         # Everything that can be refused is read before anything is written.
-        book = read_gradebook(self.gradebook, [lesson.slug, lesson.title], self.column) if self.gradebook else None
+        state = self._state()
+        destination = self._destination(state)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            known = {*read_state(out).get("marks", {}), *(book.ids if book else [])}
-            names = [
-                lesson.name,
-                *(other.name for other in lessons(self.course)),
-                Path(CONTENTS).stem,
-                Path(GLOSSARY).stem,
-            ]
-            ignored = [out, *filter(None, [self.gradebook])]
-            found = find_submissions(self.source, Path(scratch), ignored, known=known, lessons=names)
+            names = [lesson.name, *(other.name for other in lessons(self.course))]
+            download = find_submissions(
+                self.source,
+                Path(scratch),
+                [out, *filter(None, [self.gradebook])],
+                known=state.marks.keys(),
+                listed=destination.book.ids if destination else (),
+                lessons=[*names, Path(CONTENTS).stem, Path(GLOSSARY).stem],
+                is_for_this=lambda path: is_for_lesson(lesson, path),
+            )
             with locked(out):
-                return self._grade_class(found, book)
+                return self._grade_class(download, destination)
 
-    def _grade_class(self, found: list[Submission], book: Gradebook | None) -> Summary:
-        lesson, out, state = self.lesson, self.out, self._state()
+    def _destination(self, state: State) -> Destination | None:
+        if not self.gradebook:
+            return None
+        book, lesson = read_gradebook(self.gradebook), self.lesson
+        others = [other.slug for other in lessons(self.course) if other.slug != lesson.slug]
+        return Destination(book, lesson_column(book, self.column, [lesson.slug, lesson.title], others, state.written))
+
+    def _grade_class(self, download: Download, destination: Destination | None) -> Summary:
+        lesson, out, state, found = self.lesson, self.out, self._state(), download.submissions
         work: dict[str, Submission | None] = {submission.student: submission for submission in found}
         current = {record_path(out, student) for student in work}
         absent = [load_record(path) for path in sorted(set(out.glob("records/*.json")) - current)]
         hand_over(out, absent, found, state)
-        work |= {record.student: None for record in absent if record.student not in state.get("anonymous", {})}
+        work |= {record.student: None for record in absent if record.student not in state.former}
         inputs = inputs_digest(out)
-        adjustments = read_adjustments(out, lesson, work.keys(), state.get("anonymous", {}))
+        adjustments = read_adjustments(out, lesson, work.keys(), state.former)
+        if destination:
+            destination.take_names(found)
+            destination.require_rows(adjustments.students - work.keys())
 
-        if book:
-            _use_gradebook(book, found, adjustments.students - work.keys())
-
-        write_file(out / "grading.json", json.dumps({"format": GRADING_FORMAT, **state}))
-        if not (out / "adjustments.csv").exists():
-            write_file(out / "adjustments.csv", ",".join(COLUMNS) + "\n")
-        grades, rerun = self._grade_all(work, state["seed"], adjustments)
+        replace(state, inputs="").save(out)  # Until this run finishes, `term` refuses the folder.
+        start_adjustments(out)
+        grades, rerun = self._grade_all(work, state.seed or 0, adjustments)
         for student in adjustments.students - {grade.student for grade in grades}:  # Excused, with no file.
-            nothing = Choice("no_notebook", flags=[NO_FILE])
-            grades.append(
-                self._report(Record(student, "", "", False, "", nothing), {}, adjustments, [], own_file=False)
-            )
+            nothing = Record(student, "", "", False, "", Choice("no_notebook", flags=[NO_FILE]))
+            grades.append(self._report(nothing, {}, adjustments, [], own_file=False))
         grades.sort(key=lambda grade: grade.student)
-        summary = write_class_files(
-            out, lesson, grades, adjustments, {**state, "inputs": inputs}, book, str(self.isolation)
-        )
-        summary.rerun, summary.absent = rerun, [student for student in work if work[student] is None]
+        summary = Summary(grades, rerun=rerun, ignored=download.ignored, notes=list(adjustments.notes))
+        summary.absent = [student for student in work if work[student] is None]
+        state.inputs = inputs
+        write_class_files(out, lesson, summary, adjustments, state, destination, str(self.isolation))
         return summary
 
-    def _state(self) -> dict:
+    def _state(self) -> State:
         """The seed is drawn once for a folder and kept, so that grading again gives the same feedback."""
         state = read_state(self.out)
-        if state.get("lesson", self.lesson.slug) != self.lesson.slug:
-            raise RlcourseError(
-                f"{self.out} holds the grades for {state['lesson']}. Use another --out for each lesson."
-            )
-        seed = state.get("seed", secret_seed()) if self.seed is None else self.seed
-        course = {"course": str(self.course.expanduser().resolve())} if self.course else {}
-        return {**state, "lesson": self.lesson.slug, "seed": seed, **course}
+        if state.lesson not in ("", self.lesson.slug):
+            raise RlcourseError(f"{self.out} holds the grades for {state.lesson}. Use another --out for each lesson.")
+        state.lesson = self.lesson.slug
+        state.seed = next(seed for seed in (self.seed, state.seed, secret_seed()) if seed is not None)
+        state.course = str(self.course.expanduser().resolve()) if self.course else state.course
+        return state
 
     def _grade_all(
         self, work: dict[str, Submission | None], seed: int, adjustments: Adjustments
@@ -157,7 +164,7 @@ class Batch:
         record, flags = self._record(student, work[student], shown)
         choice, trials = record.choice, Trials(self.lesson, runner, record.replies)
         scores = score_in_secret(trials, choice.notebook, choice.modules, seed) if choice.notebook else {}
-        record.replies, record.marked = trials.replies, marked_texts(self.lesson, shown or record, student, adjustments)
+        record.replies, record.marked = trials.replies, marked_texts(self.lesson, shown or record, choice, adjustments)
         save_record(self.out, record)
         grades = [] if student in adjustments.partners else [self._report(record, scores, adjustments, flags)]
         for partner in (partner for partner, host in adjustments.partners.items() if host == student):
@@ -192,6 +199,8 @@ class Batch:
             return load_record(record_path(self.out, student)), []
         try:
             choice = choose(self.lesson, submission)
+        except (OSError, MemoryError):  # Our failure is never the student's.
+            raise
         except Exception as error:  # No file, however strange, may stop the rest of the class.
             choice = Choice("unreadable", flags=[f"It could not be read ({type(error).__name__}: {error})."])
         if earlier and earlier.choice.notebook and not choice.notebook:
@@ -204,16 +213,3 @@ class Batch:
             replaced = [*replaced, earlier.choice.digest]
         identity = student, submission.name, submission.platform, submission.late, submission.feedback_name
         return Record(*identity, choice, earlier.replies if earlier else {}, replaced=replaced), []
-
-
-def _use_gradebook(book: Gradebook, found: list[Submission], without_file: set[str]) -> None:
-    """Take the full names, which Canvas's files lack, and refuse an id that only adjustments.csv has."""
-    names = dict(roster(book).values()) if book.platform == "canvas" else {}
-    for submission in found:
-        if submission.platform == "canvas":
-            submission.name = names.get(submission.student, submission.name)
-    stand_ins = [Grade(student, "", "", False, "", "", "", 0, own_file=False) for student in sorted(without_file)]
-    for student, _, why in claimed_rows(book, stand_ins)[1]:
-        raise RlcourseError(
-            f"adjustments.csv names {student}, who handed in no file ({why}). Check the id. No mark has changed."
-        )

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 
 from rlcourse.course.lesson import Lesson
 from rlcourse.grading.classroom.adjustments import ADDS, EVERYONE, TAKES_PERCENT, TAKES_POINTS, WHOLE, Adjustments
-from rlcourse.grading.classroom.records import MarkedText, Record
+from rlcourse.grading.classroom.records import Record
+from rlcourse.grading.classroom.settling import answer_digest
 from rlcourse.grading.scoring import Scored
 from rlcourse.grading.submissions.file_choice import NOT_ATTEMPTED
 from rlcourse.grading.submissions.written import Written, written_answers
 from rlcourse.storage.spreadsheets import as_cell
 
-NO_NOTEBOOK = "no notebook"
+NO_NOTEBOOK, UNSETTLED = "no notebook", "unsettled"
+_CHANGED = "has changed since it was marked"
 
 
 @dataclass
@@ -26,17 +28,20 @@ class Mark:
     counts: bool = True  # A written question does not, until someone's answer has a mark.
     excused: bool = False
     answer: str = ""  # A digest of what there is to mark.
+    unsettled: str = ""  # Why the score, if there is one, cannot be relied on yet.
 
     @property
     def wording(self) -> str:
         """The score, as the student is told it."""
         if self.excused:
             return "excused"
+        if self.unsettled:
+            return "no mark yet"
         if self.score is not None:
             return f"{as_cell(float(self.score))} of {as_cell(float(self.max_score))}"
         if not self.counts:
             return "not marked, and not part of your score so far"
-        return "not marked yet, so it counts as 0 for now" if self.answer else f"no answer, so 0 of {self.max_score:g}"
+        return "not marked yet" if self.answer else f"no answer, so 0 of {self.max_score:g}"
 
 
 @dataclass
@@ -63,16 +68,13 @@ class Grade:
     def remarks(self) -> list[str]:
         return [*self.flags, *self.matches]
 
-
-def marked_texts(lesson: Lesson, shown: Record, student: str, adjustments: Adjustments) -> dict[str, MarkedText]:
-    """A mark that is new, or has been edited, was given for the answer in the record that the marker was `shown`."""
-    marked = {}
-    for name, answer in written_answers(lesson, shown.choice.notebook).items() if shown.choice.notebook else ():
-        score, comment = adjustments.get(student, name)
-        if score is not None:
-            same = name in shown.marked and shown.marked[name][:2] == (score, comment)
-            marked[name] = shown.marked[name] if same else MarkedText(score, comment, answer.digest)
-    return marked
+    @property
+    def why_no_score(self) -> list[str]:
+        """What the student is told."""
+        if self.status != UNSETTLED:
+            return ["This is not a score of 0. Please contact your instructor.", *self.flags]
+        reasons = [f"{name} {mark.unsettled}." for name, mark in self.marks.items() if mark.unsettled]
+        return ["This is not a score of 0.", *(reasons or [f"Your work {_CHANGED}."])]
 
 
 def make_grade(lesson: Lesson, record: Record, scores: dict[str, Scored], adjustments: Adjustments) -> Grade:
@@ -85,8 +87,8 @@ def make_grade(lesson: Lesson, record: Record, scores: dict[str, Scored], adjust
     _add_written(grade, lesson, record)
     for name in grade.marks:
         _add_desk_mark(grade, name, adjustments)
-        _add_row(grade, name, adjustments)
-    _add_up(grade, lesson, adjustments)
+        _add_row(grade, lesson, record, name, adjustments)
+    _add_up(grade, lesson, record, adjustments)
     return grade
 
 
@@ -120,8 +122,6 @@ def _add_written(grade: Grade, lesson: Lesson, record: Record) -> None:
         grade.marks[name].answer = answer.digest if answer else ""
         doubts = [f"{'The notebook' if name in lesson.criteria else name}: {doubt}" for doubt in answer.doubts]
         grade.flags += [doubt for doubt in dict.fromkeys(doubts) if doubt not in grade.flags]
-        if name in record.marked and record.marked[name].digest != answer.digest:
-            grade.flags.append(f"{name} has changed since it was marked. Read it, and edit its score or comment.")
     if (version := notebook.stamp.get("version", lesson.version)) != lesson.version:
         grade.flags.append(f"Made from version {version} of the lesson, and graded on {lesson.version}.")
 
@@ -130,37 +130,59 @@ def _add_desk_mark(grade: Grade, name: str, adjustments: Adjustments) -> None:
     if not (given := adjustments.desk.get((adjustments.partners.get(grade.student, grade.student), name))):
         return
     mark, best = grade.marks[name], given[0]
+    is_changed = best.entry.answer != mark.answer and best.score is not None
     if mark.status == "passed":  # The partial credit was for code that has since been fixed.
         return
+    if is_changed and (not mark.answer or mark.status in ("unwritten", "missing")):
+        grade.flags.append(f"{name} is now blank, so its earlier mark of {best.score:g} no longer counts.")
+        return
     _adjust(mark, best.score, best.comment)
-    if len(given) > 1:
+    typed = adjustments.get(grade.student, name).score
+    if typed is not None:
+        if best.score not in (None, typed):
+            grade.flags.append(
+                f"{name} has {best.score:g} at the desk, and {typed:g} in adjustments.csv, which counts."
+            )
+    elif len(given) > 1:
         each = " and ".join(f"{one.marker} gives {as_cell(one.score) or 'no score'}" for one in given)
-        grade.flags.append(
-            f"The markers disagree on {name}: {each}. The higher counts until you settle it at the desk."
-        )
-    if best.entry.answer != mark.answer and best.score is not None:
-        grade.flags.append(f"{name} has changed since it was marked. Read it again at the desk.")
-    if best.entry.out_of not in (None, mark.max_score) and best.score is not None:
-        grade.flags.append(
-            f"{name} was marked out of {best.entry.out_of:g}, and is now out of {mark.max_score:g}. Mark it again."
-        )
-    if (typed := adjustments.get(grade.student, name).score) is not None and best.score not in (None, typed):
-        grade.flags.append(f"{name} has {best.score:g} at the desk, and {typed:g} in adjustments.csv, which counts.")
+        mark.unsettled = "is waiting for its markers to agree"
+        grade.flags.append(f"The markers disagree on {name}: {each}. Settle it at the desk.")
+    elif adjustments.disputed[name] & {*best.entry.ticks}:
+        mark.unsettled = "is waiting for its markers to agree"
+        grade.flags.append(f"The markers disagree on a rubric item that {name} has. Settle it at the desk.")
+    elif is_changed:
+        mark.unsettled = _CHANGED
+        grade.flags.append(f"{name} {_CHANGED}. Read it again at the desk.")
+    elif best.entry.out_of not in (None, mark.max_score) and best.score is not None:
+        mark.unsettled = f"was marked out of {best.entry.out_of:g}, and is now out of {mark.max_score:g}"
+        grade.flags.append(f"{name} {mark.unsettled}. Mark it again.")
 
 
-def _add_row(grade: Grade, name: str, adjustments: Adjustments) -> None:
+def _add_row(grade: Grade, lesson: Lesson, record: Record, name: str, adjustments: Adjustments) -> None:
     mark = grade.marks[name]
     _adjust(mark, *adjustments.get(grade.student, name))
+    if (given := record.marked.get(name)) and given.score == mark.score:
+        is_full_anyway = mark.status == "passed" and mark.score == mark.max_score
+        if given.digest != answer_digest(lesson, record.choice, name) and not is_full_anyway:
+            mark.unsettled = _CHANGED
+        elif given.out_of not in (None, mark.max_score):
+            mark.unsettled = f"was marked out of {given.out_of:g}, and is now out of {mark.max_score:g}"
+        if mark.unsettled:
+            grade.flags.append(f"{name} {mark.unsettled}. Read it, and edit its score or comment in adjustments.csv.")
     credit, comment = adjustments.get(EVERYONE, name)
     if grade.status == "graded" and (credit is None or mark.score is None or credit > mark.score):
         _adjust(mark, credit, "\n".join(filter(None, [mark.comment, comment])))
     if mark.adjusted and mark.status == "passed" and mark.score != mark.max_score:
         grade.flags.append(f"{name} passes its check, but adjustments.csv gives it less than full marks.")
+    if mark.counts and mark.answer and mark.score is None:
+        mark.unsettled = "has been answered but not marked"
     if excusal := adjustments.excusal(grade.student, name):
         mark.excused, mark.comment = True, excusal.comment
+    if mark.excused or not mark.counts or credit == mark.max_score:
+        mark.unsettled = ""
 
 
-def _add_up(grade: Grade, lesson: Lesson, adjustments: Adjustments) -> None:
+def _add_up(grade: Grade, lesson: Lesson, record: Record, adjustments: Adjustments) -> None:
     total, grade.comment = adjustments.get(grade.student, WHOLE)
     counted = {name: mark for name, mark in grade.marks.items() if mark.counts and not mark.excused}
     excused = [name for name, mark in grade.marks.items() if mark.counts and mark.excused]
@@ -171,11 +193,18 @@ def _add_up(grade: Grade, lesson: Lesson, adjustments: Adjustments) -> None:
         return
     has_marks = any(mark.score is not None for mark in counted.values())
     if total is not None:
+        if (given := record.marked.get(WHOLE)) and given.score == total and given.digest != record.choice.content:
+            grade.status = UNSETTLED
+            grade.flags.append("The work has changed since its total was set. Edit that row of adjustments.csv.")
+            return
         grade.flags.append("The total was set in adjustments.csv.")
     elif has_marks and all(mark.score is not None for name, mark in counted.items() if name in lesson.exercises):
+        if any(mark.unsettled for mark in counted.values()):
+            grade.status = UNSETTLED
+            if waiting := [name for name, mark in counted.items() if mark.score is None and mark.answer]:
+                grade.flags.append(f"{', '.join(waiting)} has been answered but not marked.")
+            return
         total = sum(mark.score or 0.0 for mark in counted.values())
-        if waiting := [name for name, mark in counted.items() if mark.score is None and mark.answer]:
-            grade.flags.append(f"{', '.join(waiting)} has been answered but not marked, and counts 0 until it is.")
         if excused:
             scaled = f"{_rounded(total)} of {possible:g} on the rest is scaled to {grade.max_score:g}"
             grade.steps.append(f"You are excused from {', '.join(excused)}. Your {scaled}.")

@@ -2,141 +2,103 @@
 
 import hashlib
 import itertools
-import json
 import math
 from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from rlcourse.course.lesson import Lesson
 from rlcourse.grading.classroom import pages
 from rlcourse.grading.classroom.adjustments import Adjustments
-from rlcourse.grading.classroom.folder import remove_stale_files
-from rlcourse.grading.classroom.marks import Grade
-from rlcourse.grading.classroom.records import GRADING_FORMAT
+from rlcourse.grading.classroom.folder import Marks, State, remove_stale_files
+from rlcourse.grading.classroom.marks import UNSETTLED, Grade
+from rlcourse.grading.classroom.returning import Destination
 from rlcourse.grading.classroom.similarity import find_matches
+from rlcourse.grading.classroom.summary import Change, Summary
 from rlcourse.grading.desk.sheets import write_index
+from rlcourse.grading.people import Person, possible_twins
+from rlcourse.grading.platforms.canvas import ANONYMOUS_NOTE
 from rlcourse.grading.platforms.feedback_files import write_feedback_zip
-from rlcourse.grading.platforms.gradebook import NO_ROW, SEVERAL_ROWS, Gradebook, fill, why_no_import
-from rlcourse.grading.platforms.people import excused, people
 from rlcourse.storage.files import write_file
-from rlcourse.storage.spreadsheets import as_cell, csv_text
-
-NOT_GRADED = ("unreadable", "wrong_lesson", "no_answers", "no_notebook")
-Marks = dict[str, dict[str, float | None]]  # By student, and then by exercise.
-Change = tuple[str, str, float | None, float | None]  # Student, exercise, before, after.
-_HOW_TO_MATCH = (
-    "To match a student to the gradebook, rename their file or folder to their login or e-mail address there, delete "
-    "their old file in records/, and grade again. If they have no row, export the gradebook again."
-)
-
-
-@dataclass
-class Summary:
-    grades: list[Grade]
-    changes: list[Change]
-    unmatched: list[tuple[str, str, str]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    import_file: str = ""
-    rerun: int = 0  # Students whose code was run, and not recalled from their record.
-    absent: list[str] = field(default_factory=list)  # Graded earlier, and not in this download.
-
-    def lines(self, out: Path) -> list[str]:
-        """What the instructor should know, for the terminal."""
-        scores = [grade.score for grade in self.grades if grade.score is not None]
-        mean = f", mean {sum(scores) / len(scores):.3g} of {self.grades[0].max_score:g}" if scores else ""
-        lines = [f"Graded {len(scores)} of {len(self.grades)} students{mean}. Code was run for {self.rerun}."]
-        for status, words in {"excused": "excused", "unmarked": "still to mark, with `rlcourse mark`"}.items():
-            if count := sum(grade.status == status for grade in self.grades):
-                lines.append(f"{count} {'is' if count == 1 else 'are'} {words}.")
-        if self.absent:
-            kept = f"{len(self.absent)} are not in this download, and keep their earlier work."
-            lines.append(f"{kept} To drop a student, delete their file in records/.")
-        ungraded = [f"{g.student}: {g.status}. {' '.join(g.flags)}" for g in self.grades if g.status in NOT_GRADED]
-        flagged = [
-            f"{g.student}: {' '.join(g.remarks)}" for g in self.grades if g.remarks and g.status not in NOT_GRADED
-        ]
-        moved = [
-            f"{who} {name}: {as_cell(old) or 'none'} -> {as_cell(new) or 'none'}"
-            for who, name, old, new in self.changes
-        ]
-        unmatched = [f"{student} {name}: {why}" for student, name, why in self.unmatched]
-        for heading, items in [
-            ("Not graded", ungraded),
-            ("Flagged", flagged),
-            ("Marks that moved, also in changes.csv", moved),
-            (f"Given no mark by {self.import_file}, also in unmatched.csv", unmatched),
-        ]:
-            if items:
-                lines += [
-                    f"{heading} ({len(items)}):",
-                    *(f"  {item}" for item in items[:10]),
-                    *["  ..."][: len(items) > 10],
-                ]
-        files = ", ".join(filter(None, ["class.html (start here)", "grades.csv", self.import_file, "feedback.zip"]))
-        return [*lines, *self.notes, f"In {out}: {files}"]
+from rlcourse.storage.spreadsheets import csv_bytes, write_csv
 
 
 def write_class_files(
     out: Path,
     lesson: Lesson,
-    grades: list[Grade],
+    summary: Summary,
     adjustments: Adjustments,
-    state: dict[str, Any],
-    book: Gradebook | None,
+    state: State,
+    destination: Destination | None,
     isolation: str,
-) -> Summary:
-    names = [*lesson.exercises, *adjustments.questions]
+) -> None:
+    grades, names = summary.grades, [*lesson.exercises, *adjustments.questions]
     marks = {g.student: {**{name: g.marks[name].score for name in names}, "total": g.score} for g in grades}
     maxima = _earlier_maximum(lesson, state), grades[0].max_score
-    summary = Summary(grades, _changes(state.get("marks", {}), marks, maxima), notes=list(adjustments.notes))
+    summary.changes = _changes(state.marks, marks, maxima)
     matches = [(name, student, "; ".join(who[:50])) for name, student, who in find_matches(lesson, grades)]
-    write_file(out / "matches.csv", csv_text([["exercise", "student", "matches"], *matches]))
+    write_csv(out / "matches.csv", [["exercise", "student", "matches"], *matches])
+    _flag_twins(grades)
 
-    table = _grades_csv(grades, names, f"{lesson.slug}@{lesson.version}", state["seed"])
-    summary.notes += _keep_if_edited(out / "grades.csv", [state.get("grades_digest"), _digest(table.encode())])
+    table = csv_bytes(_grades_table(grades, names, f"{lesson.slug}@{lesson.version}", state.seed))
+    summary.notes += _keep_if_edited(out / "grades.csv", [state.grades_digest, _digest(table)])
     write_file(out / "grades.csv", table)
-    write_file(out / "changes.csv", csv_text([["student", "exercise", "before", "after"], *summary.changes]))
+    write_csv(out / "changes.csv", [["student", "exercise", "before", "after"], *summary.changes])
+    write_csv(out / "ignored.csv", [["file"], *([name] for name in summary.ignored)])
 
-    if book and (reason := why_no_import(book, grades)):
-        summary.notes.append(reason)
-    elif book:
-        text, summary.unmatched, notes = fill(book, grades)
-        notes += [_HOW_TO_MATCH] * any(why in (NO_ROW, SEVERAL_ROWS) for _, _, why in summary.unmatched)
-        state = {**state, "people": people(book, grades), "excused": excused(book)}
-        summary.import_file, summary.notes = f"{book.platform}_import.csv", summary.notes + notes
-        write_file(out / summary.import_file, text)
-        write_file(out / "unmatched.csv", csv_text([["student", "name", "why"], *summary.unmatched]))
-    elif marks != state.get("marks"):  # Uploading an import from before the marks moved would undo the move.
-        for stale in out.glob("*_import.csv"):
-            stale.replace(stale.with_suffix(".outdated.csv"))
-            summary.notes.append(f"{stale.name} is out of date, and has been renamed. Give --gradebook for a new one.")
-        (out / "unmatched.csv").unlink(missing_ok=True)
+    if destination and destination.is_anonymous(grades):
+        summary.notes.append(ANONYMOUS_NOTE)
+    elif destination:
+        done = destination.write(out, grades, adjustments.partners, state)
+        summary.import_file, summary.unmatched = done.path.name, done.unmatched
+        summary.notes += done.notes
+    if marks != state.marks or summary.changes:
+        summary.notes += _retire_imports(out, summary.import_file)
 
     summary.notes += _unmarked_notes(out, lesson, summary, adjustments) + _wrong_lesson_notes(lesson, grades)
     if any(name == "max_score" for _, name, _, _ in summary.changes):
         summary.notes.append("Every score is now out of {1:g}, and was out of {0:g}.".format(*maxima))
+    if summary.ignored:
+        summary.notes.append(f"{len(summary.ignored)} of the files belong to no student, and ignored.csv lists them.")
 
     remove_stale_files(out, marks.keys(), lesson.questions)
     summary.notes += write_feedback_zip(out, lesson.title, grades)
-    pages.write_class_pages(out, lesson, summary, state["seed"], isolation)
-    write_index(out, lesson, grades, adjustments, state.get("anonymous", {}))
+    pages.write_class_pages(out, lesson, summary, state.seed or 0, isolation)
+    write_index(out, lesson, grades, adjustments, state.former)
 
     # Last, so that a run which is killed before this still has the old marks to compare with.
-    state = {**state, "version": lesson.version, "marks": marks, "grades_digest": _digest(table.encode())}
-    state |= {"title": lesson.title, "waiting": _waiting(lesson, grades), "max_score": grades[0].max_score}
-    write_file(out / "grading.json", json.dumps({"format": GRADING_FORMAT, **state}))
-    return summary
+    state.version, state.title, state.marks, state.grades_digest = lesson.version, lesson.title, marks, _digest(table)
+    state.points, state.max_score = {**lesson.exercises, **lesson.questions}, grades[0].max_score
+    state.waiting = dict(_waiting(lesson, grades))
+    state.save(out)
+
+
+def _flag_twins(grades: list[Grade]) -> None:
+    """A platform's ids are known to be different people. A name that was typed may be anyone's."""
+    by_id = {grade.student: grade for grade in grades if grade.own_file}
+    for pair in possible_twins(Person(grade.student, grade.name) for grade in by_id.values()):
+        one, other = (by_id[person.student] for person in pair)
+        if not (one.platform and one.platform == other.platform):
+            one.matches.append(f"May be the same person as {other.student}.")
+            other.matches.append(f"May be the same person as {one.student}.")
+
+
+def _retire_imports(out: Path, current: str) -> list[str]:
+    """Uploading an import from before the marks moved would undo the move."""
+    stale = [path for path in out.glob("*_import.csv") if path.name != current]
+    for path in stale:
+        path.replace(path.with_suffix(".outdated.csv"))
+    if not current:
+        (out / "unmatched.csv").unlink(missing_ok=True)
+    return [f"{path.name} is out of date, and has been renamed. Give --gradebook for a new one." for path in stale]
 
 
 def _unmarked_notes(out: Path, lesson: Lesson, summary: Summary, adjustments: Adjustments) -> list[str]:
-    notes, waiting = [], _waiting(lesson, [grade for grade in summary.grades if grade.score is not None])
+    notes, waiting = [], _waiting(lesson, [grade for grade in summary.grades if grade.status in ("graded", UNSETTLED)])
     how = f"Run `rlcourse mark {out}`, and then grade again."
     for name, points in lesson.questions.items():
         count = waiting.get(name, 0)
         if name in adjustments.questions and count:
-            notes.append(f"{name} is still unmarked for {count} who answered it, and they get 0 for it. {how}")
+            notes.append(f"{name} is still unmarked for {count} who answered it, so they have no score yet. {how}")
         elif name not in adjustments.questions and (count or summary.import_file):
             note = f"The written question {name} is unmarked, so the scores leave it out. It is worth {points:g}."
             if count:
@@ -163,21 +125,21 @@ def _waiting(lesson: Lesson, grades: list[Grade]) -> dict[str, int]:
     return Counter(name for name, mark in marks if mark.answer and mark.score is None and not mark.excused)
 
 
-def _grades_csv(grades: list[Grade], names: list[str], version: str, seed: int) -> str:
+def _grades_table(grades: list[Grade], names: list[str], version: str, seed: int | None) -> list[list[object]]:
     header = ["student", "status", "score", "max_score", *names, "late", "file", "name", "flags", "version", "seed"]
-    rows: list[list[Any]] = []
+    rows: list[list[object]] = [[*header]]
     for g in grades:
         details = [str(g.late).lower(), g.file, g.name, " ".join(g.remarks), version, seed]
         marks = ["EX" if g.marks[name].excused else g.marks[name].score for name in names]
         rows.append([g.student, g.status, g.score, g.max_score, *marks, *details])
-    return csv_text([header, *rows])
+    return rows
 
 
-def _earlier_maximum(lesson: Lesson, state: dict[str, Any]) -> float:
+def _earlier_maximum(lesson: Lesson, state: State) -> float:
     """A folder that does not record it still lists, in each student's marks, what counted."""
-    counted: dict[str, float | None] = next(iter(state.get("marks", {}).values()), {})
+    counted: dict[str, float | None] = next(iter(state.marks.values()), {})
     points = {**lesson.exercises, **lesson.questions}
-    return state.get("max_score", sum(most for name, most in points.items() if name in counted))
+    return state.max_score or sum(most for name, most in points.items() if name in counted)
 
 
 def _changes(before: Marks, after: Marks, maxima: tuple[float, float]) -> list[Change]:
@@ -193,7 +155,7 @@ def _changes(before: Marks, after: Marks, maxima: tuple[float, float]) -> list[C
     return changes
 
 
-def _keep_if_edited(path: Path, ours: list[str | None]) -> list[str]:
+def _keep_if_edited(path: Path, ours: list[str]) -> list[str]:
     if not path.exists() or _digest(path.read_bytes()) in ours:
         return []
     copies = (path.with_name(f"grades.edited-{count}.csv") for count in itertools.count(1))

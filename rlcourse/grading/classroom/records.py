@@ -14,16 +14,17 @@ from rlcourse.grading.submissions.notebook import Cell, Notebook
 from rlcourse.storage.files import write_file
 from rlcourse.storage.text import read_versioned_json
 
-GRADING_FORMAT = 2
+GRADING_FORMAT = 3
 _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
 class MarkedText(NamedTuple):
-    """A person's mark for a written question, and the answer that it was given for."""
+    """A mark in adjustments.csv, and the answer that it was given for."""
 
     score: float
     comment: str
     digest: str
+    out_of: float | None = None
 
 
 @dataclass
@@ -35,7 +36,7 @@ class Record:
     feedback_name: str
     choice: Choice
     replies: dict[str, Any] = field(default_factory=dict)  # What the probes saw, by a digest of what they tried.
-    marked: dict[str, MarkedText] = field(default_factory=dict)  # By written question.
+    marked: dict[str, MarkedText] = field(default_factory=dict)  # By exercise or question.
     replaced: list[str] = field(default_factory=list)  # A digest of each earlier submission.
 
 

@@ -1,1 +1,1 @@
-"""Canvas, Moodle, Gradescope and nbgrader."""
+"""Learning platforms, with one file for each, and other graders."""

@@ -14,14 +14,14 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 
 from rlcourse.grading.classroom.marks import Grade
 from rlcourse.grading.classroom.records import file_stem
-from rlcourse.grading.submissions.platform_names import canvas_feedback_name
+from rlcourse.grading.platforms import canvas
 from rlcourse.storage.files import atomic_write
 from rlcourse.storage.spreadsheets import as_cell
 
 
 def write_feedback_zip(out: Path, title: str, grades: list[Grade]) -> list[str]:
     """Return notes for the instructor."""
-    left_out, on_platform = [], any(grade.platform for grade in grades)
+    left_out, on_platform = [], any(grade.platform == "canvas" or grade.feedback_name for grade in grades)
     with atomic_write(out / "feedback.zip") as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for grade in grades:
             page = out / "feedback" / f"{file_stem(grade.student)}.html"
@@ -31,7 +31,7 @@ def write_feedback_zip(out: Path, title: str, grades: list[Grade]) -> list[str]:
             if grade.platform != "canvas":
                 archive.write(page, grade.feedback_name or page.name)
                 continue
-            name = canvas_feedback_name(grade.file.partition("/")[0], grade.student)
+            name = canvas.feedback_name(grade.file.partition("/")[0], grade.student)
             if content := _for_canvas(name.lower(), _paragraphs(title, grade), page):
                 archive.writestr(name, content)
             else:
@@ -61,12 +61,7 @@ def _paragraphs(title: str, grade: Grade) -> list[tuple[str, str]]:
     if grade.status == "excused":
         return [(f"{title}: excused", grade.comment)]
     if grade.score is None:
-        return [
-            (
-                f"{title}: not graded yet",
-                "\n".join(["This is not a score of 0. Please contact your instructor.", *grade.flags]),
-            )
-        ]
+        return [(f"{title}: not graded yet", "\n".join(grade.why_no_score))]
     paragraphs = [
         (
             f"{title}: {as_cell(grade.score)} of {as_cell(grade.max_score)}",

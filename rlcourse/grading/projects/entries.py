@@ -11,9 +11,10 @@ from pathlib import Path
 
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.submissions.file_choice import modules_beside
-from rlcourse.grading.submissions.intake import Handed, Submission, find_submissions, one_submission
+from rlcourse.grading.submissions.intake import find_submissions, one_submission
 from rlcourse.grading.submissions.notebook import read_notebook
 from rlcourse.grading.submissions.slicing import find_definition
+from rlcourse.grading.submissions.submission import Handed, Submission
 from rlcourse.grading.submissions.unpacking import is_saved_agent
 from rlcourse.storage.text import read_bytes
 
@@ -44,7 +45,7 @@ def find_entries(source: Path, scratch: Path, out: Path, code: Sequence[Path]) -
     elif (source / "run.json").exists():
         submissions = [one_submission(source.resolve(), scratch)]
     else:
-        submissions = find_submissions(source, scratch, [out])
+        submissions = find_submissions(source, scratch, [out]).submissions
     for path in code:
         read_notebook(path)  # A student's unreadable file is passed over, and the instructor's is refused.
     given = [Handed(path.name, path, 0, path.stem * (path.suffix == ".py"), False, path.name, None) for path in code]

@@ -14,11 +14,11 @@ from pathlib import Path
 
 from rlcourse.course.lesson import Lesson
 from rlcourse.errors import RlcourseError
-from rlcourse.grading.submissions.intake import Handed, Submission, is_mentioned
+from rlcourse.grading.platforms.canvas import without_repeat
 from rlcourse.grading.submissions.notebook import Notebook, read_notebook, read_script
-from rlcourse.grading.submissions.platform_names import module_name
 from rlcourse.grading.submissions.slicing import find_answers, is_plain
 from rlcourse.grading.submissions.statements import written_files
+from rlcourse.grading.submissions.submission import Handed, Submission, is_mentioned
 from rlcourse.grading.submissions.unpacking import DATA, is_saved_agent
 from rlcourse.grading.submissions.written import slimmed
 from rlcourse.storage.text import read_bytes
@@ -40,6 +40,23 @@ class Choice:
         cells = [cell.source for cell in self.notebook.cells] if self.notebook else []
         return hashlib.sha256(repr((self.file, sorted(cells))).encode()).hexdigest()[:16]
 
+    @property
+    def content(self) -> str:
+        """A digest that does not change with the file's name."""
+        cells = [cell.source for cell in self.notebook.cells] if self.notebook else []
+        return hashlib.sha256(repr((cells, sorted(self.modules.values()))).encode()).hexdigest()[:16]
+
+
+def is_for_lesson(lesson: Lesson, path: Path) -> bool:
+    with suppress(RlcourseError):
+        return _fits(lesson, read_notebook(path), path)
+    return False
+
+
+def _fits(lesson: Lesson, notebook: Notebook, path: Path) -> bool:
+    is_project = not lesson.exercises and not notebook.lesson and path.suffix.lower() != ".py"
+    return is_project or is_for(lesson, notebook)  # A project may be written in a new notebook.
+
 
 def choose(lesson: Lesson, submission: Submission) -> Choice:
     flags, ranked = list(submission.problems), []
@@ -56,8 +73,7 @@ def choose(lesson: Lesson, submission: Submission) -> Choice:
             if not is_helper or handed.path.stat().st_size > 2:  # An empty __init__.py is no loss.
                 flags.append(str(error).replace(str(handed.path), handed.name))
             continue
-        is_project = not lesson.exercises and not notebook.lesson and handed.path.suffix.lower() != ".py"
-        if not (is_for(lesson, notebook) or is_project):  # A project may be written in a new notebook.
+        if not _fits(lesson, notebook, handed.path):
             others.append((handed, notebook))
             continue
         modules = modules_beside(handed, submission)
@@ -130,7 +146,9 @@ def _data_beside(notebook: Handed, submission: Submission) -> dict[str, Path]:
     for other in submission.files:
         if other is not notebook and (path := other.data or (other.path if other.name.endswith(".ipynb") else None)):
             stem, _, suffix = other.original.rpartition(".")
-            name = other.name.removeprefix(folder) if other.name.startswith(folder) else f"{module_name(stem)}.{suffix}"
+            name = (
+                other.name.removeprefix(folder) if other.name.startswith(folder) else f"{without_repeat(stem)}.{suffix}"
+            )
             paths[name] = path
     return paths
 

@@ -1,6 +1,7 @@
 """Listing the files in a folder or a zip of submissions, within limits."""
 
 import calendar
+import errno
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from rlcourse.errors import RlcourseError
@@ -31,6 +32,11 @@ class Entry:
     modified: float = 0.0
     problem: str = ""
     data: Path | None = None  # Where to read it, if it is a data file.
+    unsure_name: bool = False  # Its zip does not say which alphabet the name is in.
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.parts)
 
 
 def is_wanted(name: str) -> bool:
@@ -56,10 +62,11 @@ def list_folder(root: Path, ignored: Sequence[Path]) -> list[Entry]:
         parts = tuple(map(_text, Path(folder).relative_to(root).parts))
         links = [name for name in folders if Path(folder, name).is_symlink()]
         folders[:] = sorted(
-            name
-            for name in folders
-            if not _is_clutter(name) and Path(folder, name).resolve() not in ignored and len(parts) < MAX_DEPTH
+            name for name in folders if not _is_clutter(name) and Path(folder, name).resolve() not in ignored
         )
+        if folders and len(parts) >= MAX_DEPTH:
+            entries.append(_too_deep(parts))
+            folders.clear()
         entries += [Entry((*parts, ""))] if parts else []
         entries += [
             Entry((*parts, _text(name), ""), problem=f"{_text(name)} is a link, and links are not followed.")
@@ -99,10 +106,15 @@ def list_zip(path: Path, scratch: Path, *, limit: int = MAX_ZIP_BYTES, shown: st
             if (name.is_absolute() and name.name) or ".." in name.parts or re.match(r"[A-Za-z]:/", str(name)):
                 raise RlcourseError(f"{shown} is refused: {str(name)!r} in it points outside its folder. Zip it again.")
         kept = [(m, name) for m, name in members if name.name and not any(map(_is_clutter, name.parts))]
-        return [_unpacked(archive, member, name, scratch) for member, name in kept if len(name.parts) <= MAX_DEPTH]
+        return [
+            replace(_unpacked(archive, member, name, scratch), unsure_name=_has_windows_name(member))
+            for member, name in kept
+        ]
 
 
 def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: PurePosixPath, scratch: Path) -> Entry:
+    if len(name.parts) > MAX_DEPTH:
+        return _too_deep(name.parts)
     if member.filename.endswith(("/", "\\")):
         return Entry((*name.parts, ""))
     if stat.S_ISLNK(member.external_attr >> 16):
@@ -113,15 +125,22 @@ def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: PurePosix
         tempfile.mkdtemp(dir=scratch),
         "_" * name.name.startswith(".") + re.sub(r"[^\w.-]", "_", name.name, flags=re.A)[-100:],
     )
-    with open(target, "wb") as copy:
-        try:
-            with archive.open(member) as source:
-                shutil.copyfileobj(source, copy)
-        except _DAMAGE as error:
-            return Entry(name.parts, problem=f"{name.name} cannot be unpacked ({error}).")
+    try:
+        with archive.open(member) as source, open(target, "wb") as copy:
+            shutil.copyfileobj(source, copy)
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # Our disk, and not their file.
+            raise OSError(
+                f"Cannot unpack into {scratch}: {error.strerror}. Free some space, or set TMPDIR to another folder."
+            ) from error
+        return Entry(name.parts, problem=f"{name.name} cannot be unpacked ({error}).")
     with suppress(ValueError):
         return _entry(name.parts, target, calendar.timegm(member.date_time))
     return _entry(name.parts, target, 0.0)
+
+
+def _too_deep(parts: tuple[str, ...]) -> Entry:
+    return Entry(parts[:MAX_DEPTH], problem=f"Folders are nested more than {MAX_DEPTH} deep, and are not opened.")
 
 
 def _entry(parts: tuple[str, ...], path: Path, modified: float) -> Entry:
@@ -132,10 +151,21 @@ def _entry(parts: tuple[str, ...], path: Path, modified: float) -> Entry:
 
 def _member_name(member: zipfile.ZipInfo) -> str:
     name = member.filename
-    if not member.flag_bits & 0x800:  # macOS writes UTF-8 names without saying so.
-        with suppress(UnicodeError):
-            name = name.encode("cp437").decode("utf-8")
+    if not member.flag_bits & 0x800:
+        with suppress(UnicodeEncodeError):  # A newer Python has already taken the name from a Unicode field.
+            stored = name.encode("cp437")
+            name = stored.decode("cp850" if _has_windows_name(member) else "utf-8")
     return _text(name.replace("\\", "/"))
+
+
+def _has_windows_name(member: zipfile.ZipInfo) -> bool:
+    """A name that is not marked as UTF-8 is UTF-8 from a Mac, or in a code page from Windows."""
+    try:
+        if not member.flag_bits & 0x800:
+            member.filename.encode("cp437").decode("utf-8")
+    except UnicodeError as error:
+        return isinstance(error, UnicodeDecodeError)
+    return False
 
 
 def _text(name: str) -> str:

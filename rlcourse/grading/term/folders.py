@@ -2,25 +2,38 @@
 
 import datetime
 import hashlib
+import math
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from rlcourse.course.catalogue import find_lesson
+from rlcourse.course.lesson import Lesson
 from rlcourse.course.plan import Assignment
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.classroom.adjustments import inputs_digest
-from rlcourse.grading.classroom.folder import read_state
+from rlcourse.grading.classroom.folder import State, read_state
+from rlcourse.grading.classroom.ledger import Ledger
+from rlcourse.grading.classroom.marks import UNSETTLED
 from rlcourse.grading.classroom.records import load_record, record_path
-from rlcourse.grading.platforms.people import Person
+from rlcourse.grading.people import Person
+from rlcourse.grading.platforms.known import PLATFORMS
 from rlcourse.storage.spreadsheets import number, read_table
+
+_AGAIN = "Run its `rlcourse grade` command again, and then this."
+# Formats 1 and 2 gave a score to a student with one of these flags.
+_UNSETTLED_FLAGS = re.compile(r"answered but not marked|changed since it was marked|markers disagree|Mark it again")
 
 
 class Outcome(NamedTuple):
     status: str  # As in grades.csv.
     score: float | None = None
     student: str = ""  # Their id in that folder.
+    platform: str = ""
+    listed: tuple[Person, ...] = ()  # Whom that folder's gradebook said they are: a group is several.
+    person: Person = Person("")  # Who they are without a gradebook.
 
 
 @dataclass
@@ -30,7 +43,8 @@ class Graded:
     title: str
     assignment: Assignment
     max_score: float = 0.0
-    outcomes: dict[Person, Outcome] = field(default_factory=dict)
+    outcomes: list[Outcome] = field(default_factory=list)
+    excused: list[Person] = field(default_factory=list)  # By that folder's gradebook.
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -42,43 +56,56 @@ class Graded:
 
 
 def read_graded(folder: Path, course: Path | None) -> Graded:
-    """Refuse a folder whose grades.csv is not what its marks come to."""
-    state, again = read_state(folder), "Run its `rlcourse grade` command again, and then this."
-    if "marks" not in state or not (folder / "grades.csv").exists():
+    state = read_state(folder)
+    if not state.marks or not (folder / "grades.csv").exists():
         raise RlcourseError(f"{folder} holds no grades. Give the --out folders of `rlcourse grade`.")
-    if hashlib.sha256((folder / "grades.csv").read_bytes()).hexdigest() != state.get("grades_digest"):
-        raise RlcourseError(f"{folder / 'grades.csv'} has been edited. Put your marks in adjustments.csv. {again}")
-    if state.get("inputs", inputs_digest(folder)) != inputs_digest(folder):
-        raise RlcourseError(f"{folder} has marks or adjustments that are newer than its grades. {again}")
-    lesson = find_lesson(state["lesson"], course)
-    graded = Graded(folder, lesson.slug, state.get("title", lesson.title), lesson.assignment)
-    for name, count in state.get("waiting", {}).items():
-        graded.notes.append(
-            f"{lesson.slug}: {name} is unmarked for {count} who answered it, so totals may still change."
-        )
-
-    table = read_table(folder / "grades.csv", lambda row: row[0] == "student", "grades.csv")
+    lesson = find_lesson(state.lesson, course)
+    table = read_table(folder / "grades.csv", lambda row: row[0] == "student", f"grades.csv. {_AGAIN}")
     # An exercise may be called `score` or `name`, so the columns are counted from the two ends.
-    rows = [(Outcome(row[1], number(row[2]), row[0]), row[-4], number(row[3])) for _, row in table.rows]
-    graded.max_score, namesakes = rows[0][2] or 0.0, Counter(name for _, name, _ in rows)
-    claimed: dict[Person, list[Outcome]] = {}
-    for outcome, name, _ in rows:
-        listed = [Person(*pair) for pair in state.get("people", {}).get(outcome.student, [])]
-        for person in listed or [_person(graded, outcome.student, name, namesakes[name])]:
-            claimed.setdefault(person, []).append(outcome)
-    for person, outcomes in claimed.items():
-        graded.outcomes[person] = outcomes[0] if len(outcomes) == 1 else Outcome("several submissions")
-    graded.outcomes |= {Person(*pair): Outcome("excused") for pair in state.get("excused", [])}
+    rows = [row for _, row in table.rows]
+    graded = Graded(folder, lesson.slug, state.title or lesson.title, lesson.assignment)
+    _require_up_to_date(folder, state)
+    graded.max_score, graded.excused = number(rows[0][3]) or 0.0, [Person(*pair) for pair in state.excused]
+    _require_same_points(graded, lesson, state, table.header[4:-6])
+    for name, count in state.waiting.items():
+        graded.notes.append(f"{lesson.slug}: {name} is unmarked for {count} who answered it, so totals may change.")
+
+    namesakes = Counter(row[-4] for row in rows)
+    for row in rows:
+        student, status, score, name = row[0], row[1], number(row[2]), row[-4]
+        if state.people.get(student) == []:  # Its marks went to a partner, who is in the gradebook.
+            continue
+        if state.points is None and _UNSETTLED_FLAGS.search(row[-3]) and status == "graded":
+            status, score = UNSETTLED, None
+        path = record_path(folder, student)
+        platform = load_record(path).platform if path.exists() else ""
+        listed = tuple(Person(*pair) for pair in state.people.get(student, []))
+        key = PLATFORMS[platform].lasting_id(Person(student, name)) if platform else student
+        if key != student and namesakes[name] > 1 and not listed:
+            key = f"{key} ({graded.slug} {student})"
+            graded.notes.append(f"{graded.slug}: several students are called {name}. Grade it with --gradebook.")
+        graded.outcomes.append(Outcome(status, score, student, platform, listed, Person(key, name)))
     return graded
 
 
-def _person(graded: Graded, student: str, name: str, namesakes: int) -> Person:
-    """Say who a student is, when no gradebook has."""
-    path = record_path(graded.folder, student)
-    if not (name and path.exists() and load_record(path).platform == "moodle"):
-        return Person(student, name)
-    if namesakes > 1:
-        graded.notes.append(
-            f"{graded.slug}: several students are called {name}. Grade it with --gradebook to tell them apart."
-        )
-    return Person(name if namesakes == 1 else f"{name} ({graded.slug} {student})", name)
+def _require_up_to_date(folder: Path, state: State) -> None:
+    if state.inputs == "":
+        raise RlcourseError(f"Grading into {folder} was stopped before it finished. {_AGAIN}")
+    if hashlib.sha256((folder / "grades.csv").read_bytes()).hexdigest() != state.grades_digest:
+        raise RlcourseError(f"{folder / 'grades.csv'} has been edited. Put your marks in adjustments.csv. {_AGAIN}")
+    if state.inputs not in (None, inputs_digest(folder)):
+        raise RlcourseError(f"{folder} has marks or adjustments that are newer than its grades. {_AGAIN}")
+    if state.points is None:  # Formats 1 and 2 could count such a rubric in either direction.
+        ledger = Ledger(folder, state.lesson)
+        for question in ledger.questions():
+            points = [item.points for item in ledger.rubric(question).values() if item.points is not None]
+            if points and min(points) <= 0 < max(points):
+                raise RlcourseError(f"The rubric of {question} in {folder} has to be added up again. {_AGAIN}")
+
+
+def _require_same_points(graded: Graded, lesson: Lesson, state: State, counted: list[str]) -> None:
+    points = {**lesson.exercises, **lesson.questions}
+    has_same_names = {*lesson.exercises, *lesson.criteria} <= {*counted} <= {*points}
+    is_same = has_same_names and math.isclose(sum(points[name] for name in counted), graded.max_score, abs_tol=1e-3)
+    if not is_same or any(points[name] != (state.points or points)[name] for name in counted):
+        raise RlcourseError(f"The points of {lesson.slug} have changed since {graded.folder} was graded. {_AGAIN}")

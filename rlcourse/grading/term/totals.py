@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rlcourse.errors import RlcourseError
-from rlcourse.grading.classroom.marks import Grade
-from rlcourse.grading.platforms.gradebook import Gradebook, claimed_rows
-from rlcourse.grading.platforms.people import Person, roster
+from rlcourse.grading.classroom.marks import UNSETTLED
+from rlcourse.grading.people import Person
+from rlcourse.grading.platforms.platform import Gradebook
 from rlcourse.grading.term.folders import Graded, Outcome
+from rlcourse.grading.term.joining import Student, join
 
 MISSING, NOT_DUE, EXCUSED = "missing", "not due yet", "excused"
 RECENT = 2  # So many poor assignments in a row show a student who is falling behind.
@@ -44,10 +45,7 @@ class Standing:
     total: float | None = None  # In per cent. None while any work has no score, so that it never counts as 0.
     behind: str = ""  # Why they seem to be falling behind.
     flags: list[str] = field(default_factory=list)
-
-    def as_grade(self) -> Grade:
-        status = "graded" if self.total is not None else "no total yet"
-        return Grade(self.person.key, self.person.name, "", False, "", "", status, 100.0, self.total)
+    reasons: list[str] = field(default_factory=list)  # Why there is no total, for the student.
 
 
 def standings(term: Sequence[Graded], book: Gradebook | None, drop: int, behind: float) -> list[Standing]:
@@ -58,48 +56,31 @@ def standings(term: Sequence[Graded], book: Gradebook | None, drop: int, behind:
         )
     if drop >= len(term):
         raise RlcourseError(f"--drop-lowest {drop} would leave none of the {len(term)} assignments. Use less.")
-    known = _known_as(term, book)
-    outcomes: dict[str, dict[str, Outcome]] = {person.key: {} for person in known.values()}
-    for graded in term:
-        for person, outcome in graded.outcomes.items():
-            own = outcomes[known[person].key]
-            own[graded.slug] = Outcome("several submissions") if graded.slug in own else outcome
-    persons = {person.key: person for person in sorted(known.values())}  # The last is the one that has a name.
-    found = []
-    for key, own in sorted(outcomes.items()):
-        lines = [Line(graded, own.get(graded.slug, Outcome(MISSING if graded.is_due else NOT_DUE))) for graded in term]
-        found.append(_standing(persons[key], lines, drop, behind))
-    return found
+    return [_standing(student, term, drop, behind) for student in join(term, book)]
 
 
-def _known_as(term: Sequence[Graded], book: Gradebook | None) -> dict[Person, Person]:
-    """Return who each name in the folders is. The gradebook joins a login to an id, and adds who handed nothing in."""
-    known = {person: person for graded in term for person in graded.outcomes}
-    if book:
-        listed, stand_ins = roster(book), [Standing(person, []).as_grade() for person in known]
-        known |= {person: person for person in listed.values()}
-        for index, claims in claimed_rows(book, stand_ins)[0].items():
-            known |= {Person(grade.student, grade.name): listed[index] for grade in claims}
-    return known
-
-
-def _standing(person: Person, lines: list[Line], drop: int, behind: float) -> Standing:
-    standing, counted = Standing(person, lines), [line for line in lines if line.weight]
-    recent = [
-        line for line in counted if (line.percent or 0) < behind and any(line is other for other in counted[-RECENT:])
-    ]
-    if open_lines := [line for line in lines if line.is_open and line.graded.assignment.weight]:
-        standing.flags += [
-            f"{line.graded.slug} has no score ({line.outcome.status}), so there is no total." for line in open_lines
-        ]
-    elif counted:
-        # Of equal scores the heavier goes. None goes if that would lower the total, as it can beside one that stays.
-        droppable = [line for line in counted if line.graded.assignment.droppable]
-        for line in sorted(droppable, key=lambda x: (x.percent, -x.weight))[: min(drop, len(counted) - 1)]:
-            line.dropped = (line.percent or 0) <= _mean(counted)
-        standing.total = _mean(counted)
-    else:
+def _standing(student: Student, term: Sequence[Graded], drop: int, behind: float) -> Standing:
+    lines = [Line(g, student.outcomes.get(g.slug, Outcome(MISSING if g.is_due else NOT_DUE))) for g in term]
+    standing, counted = Standing(student.person, lines), [line for line in lines if line.weight]
+    recent = [line for line in counted[-RECENT:] if (line.percent or 0) < behind]
+    for line in lines:
+        if line.is_open and line.graded.assignment.weight:
+            is_with_marker = line.outcome.status in (UNSETTLED, "unmarked")
+            why = "is not fully marked yet" if is_with_marker else "could not be graded. Please contact your instructor"
+            standing.flags.append(f"{line.graded.slug} has no score ({line.outcome.status}), so there is no total.")
+            standing.reasons.append(f"Your work for {line.graded.title} {why}.")
+    if student.twins:
+        standing.flags.append(
+            f"May be the same person as {', '.join(student.twins)}, so there is no total. Give --gradebook, "
+            "or join them with a `partner` row in the adjustments.csv of the folder that has the wrong id."
+        )
+        standing.reasons.append("Some of your work may be filed under another name. Please contact your instructor.")
+    if not counted and not standing.flags:
         standing.flags.append("No assignment counts yet, so there is no total.")
+        standing.reasons.append("No assignment counts yet.")
+    if not standing.flags:
+        _drop_lowest(counted, min(drop, len(counted) - 1))
+        standing.total = round(_mean(counted), 6)
 
     if standing.total is not None and standing.total < behind:
         standing.behind = f"The total is under {behind:g}%."
@@ -110,5 +91,22 @@ def _standing(person: Person, lines: list[Line], drop: int, behind: float) -> St
     return standing
 
 
+def _drop_lowest(lines: list[Line], count: int) -> None:
+    """Drop up to `count` assignments: those whose removal gives the highest total.
+
+    Those that pull hardest below the mean go. That moves the mean, so choose again until it rises no more.
+    """
+    droppable = [line for line in lines if line.graded.assignment.droppable]
+    mean = _mean(lines)
+    while True:
+        pulls = [(line.graded.assignment.weight * ((line.percent or 0) - mean), i) for i, line in enumerate(droppable)]
+        chosen = [index for pull, index in sorted(pulls)[:count] if pull <= 1e-9]
+        for index, line in enumerate(droppable):
+            line.dropped = index in chosen
+        before, mean = mean, _mean(lines)
+        if mean <= before + 1e-9:
+            return
+
+
 def _mean(lines: list[Line]) -> float:
-    return round(sum(line.weight * (line.percent or 0) for line in lines) / sum(line.weight for line in lines), 6)
+    return sum(line.weight * (line.percent or 0) for line in lines) / sum(line.weight for line in lines)

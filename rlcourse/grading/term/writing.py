@@ -1,5 +1,6 @@
 """The term's files: a table, a page for the instructor, a page for each student, and the gradebook's import."""
 
+import json
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +10,17 @@ from rlcourse.errors import RlcourseError
 from rlcourse.grading.classroom.folder import locked, remembered_course
 from rlcourse.grading.classroom.records import file_stem
 from rlcourse.grading.classroom.templating import render
-from rlcourse.grading.platforms.gradebook import Gradebook, fill, read_gradebook
+from rlcourse.grading.platforms.columns import Written, total_column
+from rlcourse.grading.platforms.importing import Claim, earlier_imports, write_import
+from rlcourse.grading.platforms.known import read_gradebook
+from rlcourse.grading.platforms.platform import Column, Gradebook
 from rlcourse.grading.term.folders import Graded, read_graded
 from rlcourse.grading.term.totals import Line, Standing, standings
 from rlcourse.storage.files import write_file
-from rlcourse.storage.spreadsheets import csv_text
+from rlcourse.storage.spreadsheets import write_csv
+from rlcourse.storage.text import read_versioned_json
+
+TERM_FORMAT = 1
 
 
 def write_term(
@@ -38,26 +45,27 @@ def write_term(
         for x in in_order(course)
         if x.is_assigned and x.assignment.weight and x.slug not in {g.slug for g in term}
     ]
-    notes += [f"The totals leave out {', '.join(absent)}, which course.toml sets, since no folder was given."] * bool(
-        absent
-    )
+    if absent:
+        notes.append(f"The totals leave out {', '.join(absent)}, which course.toml sets, since no folder was given.")
     term.sort(key=lambda graded: order.index(graded.slug) if graded.slug in order else len(order))
     if all(graded.assignment.due for graded in term):
         term.sort(key=lambda graded: str(graded.assignment.due))
-    book = read_gradebook(gradebook, ["term", "total", "final", "overall"], column) if gradebook else None
+    book, written = read_gradebook(gradebook) if gradebook else None, _written(out)
+    chosen = total_column(book, column, written) if book else None
     found, title = standings(term, book, drop, behind), plan_of(course).title
     notes += [note for graded in term for note in dict.fromkeys(graded.notes)] + _strangers(term, found)
     notes += [f"{g.slug} is not due yet, so it counts only for those who handed it in." for g in term if not g.is_due]
 
     with locked(out):
         header = ["student", "name", "total", *(graded.slug for graded in term), "dropped", "behind", "flags"]
-        write_file(out / "term.csv", csv_text([header, *map(_row, found)]))
-        pages = {out / "students" / f"{file_stem(standing.person.key)}.html": standing for standing in found}
+        write_csv(out / "term.csv", [header, *map(_row, found)])
+        _remember(out, written)
+        pages = {out / "students" / f"{file_stem(standing.person.student)}.html": standing for standing in found}
         for stale in {*out.glob("students/*.html"), *out.glob("*_import.csv"), *out.glob("unmatched.csv")} - {*pages}:
             stale.unlink()
         for path, standing in pages.items():
             write_file(path, render("term_student", title=title, standing=standing))
-        notes += _write_import(out, book, found) if book else []
+        notes += _write_import(out, book, chosen, found, written) if book and chosen else []
         totals = [standing.total for standing in found if standing.total is not None]
         mean = f", mean {statistics.mean(totals):.1f}%" if totals else ""
         headline = f"{len(totals)} of {len(found)} students have a total{mean}."
@@ -66,7 +74,7 @@ def write_term(
             render("term", title=title, headline=headline, term=term, found=found, notes=notes, drop=drop),
         )
     weights = ", ".join(f"{graded.slug} {graded.assignment.weight:g}" for graded in term)
-    flagged = [f"{standing.person.key}: {' '.join(standing.flags)}" for standing in found if standing.flags]
+    flagged = [f"{standing.person.student}: {' '.join(standing.flags)}" for standing in found if standing.flags]
     lines = [headline, f"Weights: {weights}.", f"Falling behind: {sum(bool(standing.behind) for standing in found)}."]
     return [*lines, *flagged[:10], *notes, f"In {out}: term.html (start here), term.csv, students/"]
 
@@ -101,9 +109,22 @@ def _row(standing: Standing) -> list[object]:
     return [*standing.person, total, *map(cell, standing.lines), dropped, standing.behind, " ".join(standing.flags)]
 
 
-def _write_import(out: Path, book: Gradebook, found: list[Standing]) -> list[str]:
-    text, unmatched, notes = fill(book, [standing.as_grade() for standing in found])
-    path = write_file(out / f"{book.platform}_import.csv", text)
-    write_file(out / "unmatched.csv", csv_text([["student", "name", "why"], *unmatched]))
-    left = f" It gives no mark to the {len(unmatched)} in unmatched.csv." if unmatched else ""
-    return [*notes, f"{path.name} fills the column {book.header[book.column]}.{left}"]
+def _write_import(out: Path, book: Gradebook, column: Column, found: list[Standing], written: Written) -> list[str]:
+    claims = [Claim(s.person, "", "no total yet", s.total, 100.0, own_file=False) for s in found]
+    done = write_import(out, book, column, claims, written)
+    _remember(out, done.written)
+    left = [f"It gives no mark to the {len(done.unmatched)} in unmatched.csv."] if done.unmatched else []
+    return [*done.notes, *left]
+
+
+def _written(out: Path) -> Written:
+    path = out / "term.json"
+    return (
+        read_versioned_json(path, TERM_FORMAT, "Delete it.").get("written", {})
+        if path.exists()
+        else earlier_imports(out)
+    )
+
+
+def _remember(out: Path, written: Written) -> None:
+    write_file(out / "term.json", json.dumps({"format": TERM_FORMAT, "written": written}))

@@ -1,0 +1,81 @@
+"""Taking a class's grades to the instructor's gradebook."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from rlcourse.errors import RlcourseError
+from rlcourse.grading.classroom.folder import State
+from rlcourse.grading.classroom.marks import Grade
+from rlcourse.grading.people import Person
+from rlcourse.grading.platforms import canvas
+from rlcourse.grading.platforms.columns import EXCUSED
+from rlcourse.grading.platforms.importing import (
+    NO_ROW,
+    NO_SUBMISSION,
+    SEVERAL_ROWS,
+    Claim,
+    Import,
+    claimed_rows,
+    write_import,
+)
+from rlcourse.grading.platforms.platform import Column, Gradebook
+from rlcourse.grading.submissions.submission import Submission
+
+_HOW_TO_MATCH = (
+    "To match a student to the gradebook, add the row `LOGIN,partner,STUDENT,` to adjustments.csv, with their login "
+    "there and their id here, and grade again. If they have no row, or the gradebook has no names, export it again."
+)
+
+
+@dataclass
+class Destination:
+    book: Gradebook
+    column: Column
+
+    def take_names(self, found: list[Submission]) -> None:
+        """Canvas's and Blackboard's files lack the full names."""
+        for submission in found:
+            if submission.platform == self.book.platform.name and submission.platform in ("canvas", "blackboard"):
+                rows = self.book.rows_with_id(submission.student)
+                submission.name = self.book.members[rows[0]].name if rows else submission.name
+
+    def require_rows(self, without_file: set[str]) -> None:
+        claims = [Claim(Person(student), own_file=False) for student in sorted(without_file)]
+        for student, _, why in claimed_rows(self.book, claims)[1]:
+            raise RlcourseError(
+                f"adjustments.csv names {student}, who handed in no file ({why}). Check the id. No mark has changed."
+            )
+
+    def is_anonymous(self, grades: list[Grade]) -> bool:
+        return self.book.platform.name == "canvas" and any(canvas.anonymous_owner(grade.file) for grade in grades)
+
+    def write(self, out: Path, grades: list[Grade], partners: dict[str, str], state: State) -> Import:
+        """Write the import, and note in `state` what it holds and whom the gradebook says each student is."""
+        book = self.book
+        claims = [
+            Claim(Person(g.student, g.name), g.platform, g.status, g.score, g.max_score, g.own_file) for g in grades
+        ]
+        done, claimed = write_import(out, book, self.column, claims, state.written), claimed_rows(book, claims)[0]
+        state.written, state.people = done.written, {}
+        for row, found in claimed.items():
+            for claim in found:
+                state.people.setdefault(claim.person.student, []).append([*book.platform.person(book, row)])
+        for partner, host in partners.items():  # A misnamed file, whose marks a partner row takes to its student.
+            if partner in state.people:
+                state.people.setdefault(host, [])
+        cells = {row: book.rows[row][self.column.position].lower() for row in book.members}
+        state.excused = [[*book.platform.person(book, row)] for row, cell in cells.items() if cell in EXCUSED]
+
+        reasons = {row.why for row in done.unmatched if state.people.get(row.student) != []}
+        if reasons & {NO_ROW, SEVERAL_ROWS}:
+            done.notes.append(_HOW_TO_MATCH)
+        if NO_SUBMISSION in reasons and any(map(_is_named_after_a_group, grades)):
+            done.notes.append(canvas.GROUPS_NOTE)
+        return done
+
+
+def _is_named_after_a_group(grade: Grade) -> bool:
+    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", grade.name).casefold())
+    return grade.platform == "canvas" and not set(grade.file.partition("_")[0].casefold()) <= set(letters)
