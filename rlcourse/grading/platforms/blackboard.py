@@ -15,8 +15,10 @@ from rlcourse.grading.submissions.unpacking import Entry
 
 _NAME = re.compile(r"(?P<who>.+?_.+?)_(?P<word>[^\W\d_]+)_(?P<date>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))")
 _RECEIPT = re.compile(r"[^:\n]{1,20}: *(?P<name>.*) \((?P<login>[^()]+)\)")
-_COLUMN = re.compile(r"(?P<title>.*\S) \[(?:Total Pts:(?P<english>.*)\](?: ?\|\d+)?|[^\[]*:(?P<other>.*)\] ?\|\d+)")
-_POINTS = re.compile(r"([\d.,]+)(?: Score)?")
+_COLUMN = re.compile(
+    r"(?P<title>.*\S) \[(?:Total Pts:(?P<english>.*)\](?: ?\|\d+)?|[^\[]*:(?P<other>.*)\] ?\|\d+)", re.I
+)
+_POINTS = re.compile(r"([\d.,]+)(?: Score)?", re.I)
 
 
 class Blackboard(Platform):
@@ -39,22 +41,20 @@ class Blackboard(Platform):
         return found
 
     def is_header(self, row: list[str]) -> bool:
-        return any(map(_COLUMN.fullmatch, row[1:])) or [cell.lower() for cell in row[2:4]] == ["username", "student id"]
+        return len(row) > 1 and any(map(_COLUMN.fullmatch, row))
 
     def gradebook(self, path: Path, header: list[str], rows: list[list[str]]) -> Gradebook:
         headed = {index: match for index, cell in enumerate(header) if (match := _COLUMN.fullmatch(cell))}
-        kept = [index for index, cell in enumerate(header) if cell and index < min(headed, default=0)]
+        kept = [index for index, cell in enumerate(header) if cell and index < min(headed)]
         names = [cell.lower() for cell in header]
         # In any language, an export starts with the last name, the first name and the login.
         is_translated = len(kept) >= 3 and not any(match["english"] for match in headed.values())
-        if not headed or not ("username" in names or is_translated):
-            raise RlcourseError(
-                f"{path} needs a Username column and the assignment's. Download it from Blackboard again."
-            )
+        if not ("username" in names or is_translated):
+            raise RlcourseError(f"{path} has no Username column. Download it from Blackboard again.")
         login = names.index("username") if "username" in names else 2
         called = [names.index(name) for name in ("last name", "first name") if name in names]
         called = [0, 1] if is_translated else called
-        aliases = [login, *(index for index in kept if names[index] == "student id")]
+        aliases = [login, *(index for index, name in enumerate(names) if name == "student id")]
         members = {
             index: Member(row[login], ", ".join(row[i] for i in called), [row[i] for i in aliases])
             for index, row in enumerate(rows)

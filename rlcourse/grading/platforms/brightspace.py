@@ -22,7 +22,7 @@ _NAME = re.compile(
     r"(?P<hour>\d\d?)[^-\d]?(?P<minute>\d\d)\s*(?P<half>[^-\d]*?))(?: ?- (?P<file>.+))?"
 )
 _DAYS = ("%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%Y %m %d")
-_COLUMN = re.compile(r"(?P<title>.*\S) Points Grade(?: <(?P<kind>\w+)(?:.*?MaxPoints:(?P<most>[\d.,]+))?.*>)?")
+_COLUMN = re.compile(r"(?P<title>.*\S) Points Grade(?: <(?P<kind>\w+)(?:.*?MaxPoints:(?P<most>[\d.,]+))?.*>)?", re.I)
 _END = "end-of-line indicator"
 
 
@@ -52,7 +52,7 @@ class Brightspace(Platform):
         return found
 
     def is_header(self, row: list[str]) -> bool:
-        return _END in map(str.lower, row) or any(map(_COLUMN.fullmatch, row[1:]))
+        return _END in map(str.lower, row) or any(map(_COLUMN.fullmatch, row)) and len(row) > 1
 
     def gradebook(self, path: Path, header: list[str], rows: list[list[str]]) -> Gradebook:
         names = [cell.lower() for cell in header]
@@ -68,6 +68,8 @@ class Brightspace(Platform):
         members = {}
         for index, row in enumerate(rows):
             ids = [row[i].removeprefix("#") for i in aliases]
+            if row[names.index(_END)] != "#":
+                raise RlcourseError(f"{path} has a row, {row[0]!r}, with no # at its end. Remove it, or export again.")
             if any(ids[: len(keys)]):
                 members[index] = Member(next(filter(None, ids)), ", ".join(row[i] for i in called), ids)
         return Gradebook(self, path, header, rows, members, columns, [*sorted(keys), names.index(_END)])
@@ -81,7 +83,11 @@ class Brightspace(Platform):
 
 
 def _column(index: int, heading: re.Match[str]) -> Column:
-    trouble = "" if heading["kind"] in (None, "Numeric") else "It is not a numeric grade item. Use one that is."
+    trouble = (
+        ""
+        if (heading["kind"] or "numeric").lower() == "numeric"
+        else "It is not a numeric grade item. Use one that is."
+    )
     return Column(index, heading["title"], heading["most"] or "", trouble)
 
 
