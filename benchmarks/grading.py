@@ -1,13 +1,16 @@
 """How long does a class take to grade? Prints the table in docs/benchmarks.md.
 
-    python benchmarks/grading.py [--sizes 30 100 300] [--nbgrader BIN]
+    python benchmarks/grading.py [--sizes 30 100 300] [--dyna 100] [--nbgrader BIN]
 
-BIN is the bin folder of an environment that has both rlcourse and nbgrader.
+--sizes are classes for the DQN lesson. --dyna are classes for the Dyna lesson, in which every student has a scratch
+cell and a wrong answer, so that every notebook is run whole. BIN is the bin folder of an environment that has both
+rlcourse and nbgrader.
 """
 
 import argparse
 import contextlib
 import csv
+import functools
 import inspect
 import os
 import random
@@ -34,6 +37,22 @@ FAULTS = {
     37: "def td_target(*_):\n    print('x' * 200_000_000)",
 }
 CORRUPT = 47
+# An exercise of the Dyna lesson, a piece of its solution, and a slip in its place. X differs for every student.
+SLIPS = [
+    ("Model", "= reward, next_state, terminated", "= reward + X, next_state, terminated"),
+    ("plan", "reward + gamma * q", "reward + X * gamma * q"),
+    ("dyna_q", "+= step_size * (", "+= X * step_size * ("),
+    ("staleness_bonus", "np.sqrt(now - last_tried)", "(now - last_tried) ** (1 + X)"),
+    ("dyna_q_plus", "r + staleness_bonus(", "r - X * staleness_bonus("),
+    ("ArrayModel", "next_state == -1", "reward > X"),
+]
+SCRATCH = [
+    "print(1 + X)",
+    "q.max() * X",
+    "plt.plot(lengths, alpha=X)",
+    "trial = Model()\ntrial.add(0, 1, X, 2, False)\nprint(trial.sample(rng))",
+    "mine = np.zeros((54, 4))\ndyna_q(maze, mine, Model(), plan, 2, 5, X, 0.95, 0.1, rng)",
+]
 
 
 def answers(number: int) -> tuple[dict[str, str], float]:
@@ -61,6 +80,27 @@ def filled(text: str, number: int) -> str:
     return nbformat.writes(notebook)
 
 
+def dqn_student(number: int) -> tuple[str, str]:
+    """Return a notebook, and the score that is right for it."""
+    text = filled(solution("dqn"), number)
+    return (text[:999], "") if number % 50 == CORRUPT else (text, f"{answers(number)[1]:g}")
+
+
+def dyna_student(number: int) -> tuple[str, str]:
+    lesson, rng, notebook = find_lesson("dyna"), random.Random(number), nbformat.reads(solution("dyna"), 4)
+    (name, right, wrong), x = SLIPS[number % len(SLIPS)], f"{rng.uniform(0.2, 0.7):.6f}"
+    (cell,) = (cell for cell in notebook.cells if cell.metadata.get("nbgrader", {}).get("grade_id") == f"{name}_answer")
+    cell.source = cell.source.replace(right, wrong.replace("X", x))
+    scratch = nbformat.v4.new_code_cell(rng.choice(SCRATCH).replace("X", x))
+    notebook.cells.insert(rng.randrange(len(notebook.cells) // 2, len(notebook.cells)), scratch)
+    return nbformat.writes(notebook), f"{lesson.points - lesson.exercises[name]:g}"
+
+
+@functools.cache
+def solution(slug: str) -> str:
+    return built_text(find_lesson(slug), solutions=True)
+
+
 def measured(command: list, **options) -> tuple[float, float, float]:
     """Return the seconds, the grader's own peak megabytes, and the peak for it and its workers together."""
     started, own, together = time.perf_counter(), 0, 0
@@ -76,19 +116,18 @@ def measured(command: list, **options) -> tuple[float, float, float]:
     return time.perf_counter() - started, own / 2**20, together / 2**20
 
 
-def time_ours(size: int, folder: Path) -> None:
-    solution = built_text(find_lesson("dqn"), solutions=True)
+def time_ours(slug: str, size: int, folder: Path) -> None:
     (folder / "class").mkdir()
+    student, wanted = {"dqn": dqn_student, "dyna": dyna_student}[slug], {}
     for number in range(size):
-        (folder / f"class/s{number}.ipynb").write_text(
-            filled(solution, number)[: 999 if number % 50 == CORRUPT else None]
-        )
+        text, wanted[f"s{number}"] = student(number)
+        (folder / f"class/s{number}.ipynb").write_text(text)
     command = [
         sys.executable,
         "-m",
         "rlcourse",
         "grade",
-        "dqn",
+        slug,
         folder / "class",
         "--out",
         folder / "out",
@@ -96,11 +135,10 @@ def time_ours(size: int, folder: Path) -> None:
         "2",
     ]
     seconds, own, together = measured(command)
-    rows = list(csv.DictReader((folder / "out/grades.csv").read_text().splitlines()))
-    wanted = {f"s{n}": "" if n % 50 == CORRUPT else f"{answers(n)[1]:g}" for n in range(size)}
+    rows = list(csv.DictReader((folder / "out/grades.csv").read_text("utf-8-sig").splitlines()))
     right = sum(row["score"] == wanted[row["student"]] for row in rows)
     figures = f"{seconds:.0f} | {seconds / size:.2f} | {own:.0f} | {together:.0f} | {right} of {size}"
-    print(f"| rlcourse | {size} | {figures} | {measured(command)[0]:.0f} |", flush=True)
+    print(f"| rlcourse, {slug} | {size} | {figures} | {measured(command)[0]:.0f} |", flush=True)
 
 
 def time_nbgrader(tools: Path, folder: Path, size: int = 10) -> None:
@@ -132,14 +170,15 @@ def time_nbgrader(tools: Path, folder: Path, size: int = 10) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="*", default=[30, 100, 300])
+    parser.add_argument("--dyna", type=int, nargs="*", default=[100])
     parser.add_argument("--nbgrader", type=Path)
     options = parser.parse_args()
     quieten_later()
     print("| Grader | Students | Seconds | Each | Grader's MB | With workers, MB | Right scores | Again, s |")
     print("|---|---|---|---|---|---|---|---|")
-    for size in options.sizes:
+    for slug, size in [*(("dqn", size) for size in options.sizes), *(("dyna", size) for size in options.dyna)]:
         with tempfile.TemporaryDirectory() as folder:
-            time_ours(size, Path(folder))
+            time_ours(slug, size, Path(folder))
     if options.nbgrader:
         with tempfile.TemporaryDirectory() as folder:
             time_nbgrader(options.nbgrader, Path(folder))

@@ -15,6 +15,7 @@ from rlcourse.course.judging import Key
 from rlcourse.course.lesson import Lesson
 from rlcourse.course.probing import Probed
 from rlcourse.grading.sandbox.runner import Runner
+from rlcourse.grading.submissions.experiments import without_experiments
 from rlcourse.grading.submissions.notebook import Notebook
 from rlcourse.grading.submissions.slicing import Answer
 
@@ -40,7 +41,7 @@ class Trials:
 
     def of_notebook(self, notebook: Notebook, modules: dict[str, str], exercises: list[Sent], seed: int) -> Reply:
         job = {
-            "cells": notebook.code,
+            "cells": without_experiments(self.lesson, notebook.code, modules, [sent["name"] for sent in exercises]),
             "data": notebook.data,
             "modules": modules,
             "exercises": {sent["name"]: sent for sent in exercises},

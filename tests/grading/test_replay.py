@@ -1,5 +1,6 @@
 """What passed `rl.check` in the notebook passes in grading."""
 
+import ast
 import json
 import os
 import subprocess
@@ -8,10 +9,12 @@ import sys
 import nbformat
 import pytest
 
-from rlcourse.course.catalogue import find_lesson
+from rlcourse.course.catalogue import find_lesson, lessons
 from rlcourse.grading.sandbox.isolation import Isolation
 from rlcourse.grading.sandbox.runner import Limits
 from rlcourse.grading.selfcheck import check_file
+from rlcourse.grading.submissions.experiments import without_experiments
+from rlcourse.grading.submissions.notebook import from_json
 from tests.grading import habits
 from tests.grading.habits import CHECK
 from tests.grading.handing_in import COURSE, doubling, notebook, of_cells
@@ -70,7 +73,7 @@ def test_with_no_sandbox_a_whole_run_changes_no_file_of_the_students(room, tmp_p
     (kept := tmp_path / "kept.txt").write_text("mine")
     changes = [f"open({str(kept)!r}, 'w').close()", f"import os\nos.remove({str(kept)!r})", f"!rm {kept}"]
     room.add("a.ipynb", of_cells(START, *changes, "open('scratch.txt', 'w').close()", FILLED, CHECK))
-    assert room.grade(isolation=Isolation(sandbox=False, fork=False)) == {"a": "2"}
+    assert room.grade(isolation=Isolation(None, fork=False)) == {"a": "2"}
     assert kept.read_text() == "mine"
 
 
@@ -114,3 +117,66 @@ def test_what_a_notebook_needs_from_beside_it_or_from_its_surroundings(room):
     room.add("alias.ipynb", of_cells("from rlcourse import check as test", "test('sums/double', lambda x: 2 * x)"))
     assert room.grade(jobs=2, limits=Limits()) == dict.fromkeys(["data", "runs", "colab", "pylab", "alias"], "2")
     assert check_file(room.source / "data/a.ipynb", COURSE).score == 2
+
+
+def code_of(lesson, **changes):
+    return from_json(json.loads(notebook(lesson=lesson, **changes)), "a").code
+
+
+def loops_in(cells):
+    return [
+        ast.unparse(node) for cell in cells for node in ast.parse(cell).body if isinstance(node, ast.For | ast.While)
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lesson", [lesson for lesson in lessons() if lesson.exercises], ids=lambda lesson: lesson.slug)
+def test_a_scratch_cell_reruns_no_loop_of_any_lesson(lesson):
+    cells = code_of(lesson.slug, add=["print(1 + 1)", "plt.plot(q)\nnp.mean(rng.random(3))", "again = env"])
+    kept = without_experiments(lesson, cells, {}, list(lesson.exercises))
+    assert loops_in(kept) == [] and kept[-3:] == cells[-3:]
+
+
+def test_a_lesson_whose_text_has_changed_since_still_loses_its_experiments():
+    cells = [cell.replace("  # ", "  # Once: ").replace("range(30)", "range(20)") for cell in code_of("dyna")]
+    (changed,) = loops_in(without_experiments(find_lesson("dyna"), cells, {}, ["plan"]))
+    assert "range(20)" in changed  # It is taken for the student's own, and stops at once without its variables.
+
+
+# Each makes the answer right only if a cell of the lesson's has run: the maze has 54 cells, and the loop ends at 50.
+FROM_THE_LESSON = {
+    "variable": ("", "maze.observation_space.n / 54"),
+    "loop": ("", "n / 50"),
+    "function": ("cfg = {}\ndef set_up():\n    cfg['k'] = len(q) / 54\nset_up()", "cfg['k']"),
+    "alias": ("ks = [0]\nsame = ks\nsame[0] = len(q) / 54", "ks[0]"),
+    "class": ("class S: pass\ndef fill(c, x):\n    c.k = x\nfill(S, len(q) / 54)", "S.k"),
+    "module": ("np.k = len(q) / 54", "np.k"),
+    "unnamed": ("", "len(globals()['q']) / 54"),
+    "output": ("len(q) / 54", "_"),
+    "file": ("np.save('k.npy', len(q) / 54)", "np.load('k.npy')"),
+    "magic": ("import os\nk = len(q)\n%env K={k}", "int(os.environ.copy()['K']) / 54"),
+}
+
+
+def needing(set_up, factor):
+    answer = f"def staleness_bonus(now, last_tried, kappa):\n    return ({factor}) * kappa * np.sqrt(now - last_tried)"
+    data = json.loads(notebook(lesson="dyna", staleness_bonus=answer).replace("in range(30)", "in range(1)"))
+    at = next(index for index, cell in enumerate(data["cells"]) if cell["source"] == answer)
+    data["cells"].insert(at, {"cell_type": "code", "source": set_up})
+    return json.dumps(data)
+
+
+@pytest.mark.slow
+def test_an_answer_that_needs_a_cell_of_the_lesson_still_has_it(room):
+    for name, (set_up, factor) in FROM_THE_LESSON.items():
+        room.add(f"{name}.ipynb", needing(set_up, factor))
+    assert room.grade("dyna", jobs=2, limits=Limits()) == dict.fromkeys(FROM_THE_LESSON, "14")
+
+
+def test_a_wrong_answer_and_a_scratch_cell_run_no_experiment(room):
+    """This answer is right only once the lesson's loop has called it 1,000 times."""
+    counts = "def staleness_bonus(now, last_tried, kappa, calls=[]):\n    calls.append(0)\n    "
+    answer = counts + "return kappa * np.sqrt(now - last_tried) if len(calls) > 1000 else 9"
+    room.add("a.ipynb", notebook(lesson="dyna", staleness_bonus=answer, add=["print(q.max())"]))
+    room.grade("dyna", limits=Limits())
+    assert room.rows["a"]["staleness_bonus"] == "0"

@@ -37,7 +37,7 @@ class Answer:
 
 def find_answers(lesson: Lesson, notebook: Notebook, modules: dict[str, str]) -> dict[str, list[Answer]]:
     """Return each exercise's answer as it stands at the notebook's end, then at each check where it differs."""
-    given, found = _given(lesson), statements(notebook.code)
+    given, found = given_statements(lesson), statements(notebook.code)
     # What the lesson gave comes first, so that deleting its cell of imports costs nothing.
     fallback = [s for s in given if s.kind in ("import", "definition") and not s.binds & lesson.exercises.keys()]
     program, starters = _Program([*fallback, *found]), {s.source for s in given}
@@ -69,7 +69,7 @@ def is_plain(lesson: Lesson, notebook: Notebook, answers: list[Answer]) -> bool:
 
     That holds if the student only filled in the exercises, and these use only imports and other definitions.
     """
-    given = {statement.source for statement in _given(lesson)}
+    given = {statement.source for statement in given_statements(lesson)}
     cells = [cell for cell in notebook.code if not cell.startswith(LOAD_CHECKS)]
     added = (statement for statement in statements(cells) if statement.source not in given)
     filled_in = all(s.kind == "definition" and s.binds <= lesson.exercises.keys() and not s.sets_later for s in added)
@@ -78,7 +78,7 @@ def is_plain(lesson: Lesson, notebook: Notebook, answers: list[Answer]) -> bool:
 
 
 @functools.cache
-def _given(lesson: Lesson) -> list[Statement]:
+def given_statements(lesson: Lesson) -> list[Statement]:
     cells = lesson_cells(lesson) if lesson.cells else []
     return statements([cell.source for cell in cells if cell.cell_type == "code"])
 
