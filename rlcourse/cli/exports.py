@@ -48,9 +48,9 @@ def pytest(
     source: Annotated[str, typer.Option(metavar="URL|WHEEL", help="Where it installs rlcourse from.")],
     course: Course = None,
 ) -> None:
-    """Write a repository with one pytest test for each exercise, and a workflow for GitHub Classroom."""
+    """Write a repository with one pytest test for each exercise, and a CI workflow that runs them."""
     from rlcourse.course.catalogue import find_lesson
     from rlcourse.grading.platforms.repository import write_repository
 
-    notes = write_repository(find_lesson(name, course), out.expanduser(), source)
-    print(*notes, f"{out}: run `pytest` there. For GitHub Classroom, push it as the assignment's template.", sep="\n")
+    write_repository(find_lesson(name, course), out.expanduser(), source)
+    print(f"{out}: run `pytest` there. Students can edit these tests, so take marks from `rlcourse grade`.")

@@ -14,6 +14,12 @@ c = get_config()  # noqa: F821
 c.CourseDirectory.course_id = "rlcourse"
 c.ExecutePreprocessor.timeout = 900  # nbgrader runs the training cells too.
 """
+TEST = """\
+from IPython.display import clear_output
+
+result = {check}
+assert result.passed, result.message
+clear_output()  # nbgrader gives 0 to a cell that shows a warning or a log line."""
 
 
 def write_assignment(lesson: Lesson, out: Path) -> Path:
@@ -25,7 +31,7 @@ def write_assignment(lesson: Lesson, out: Path) -> Path:
     for cell in notebook.cells:
         name = cell.metadata.get("nbgrader", {}).get("grade_id", "")
         if name in lesson.exercises:  # nbgrader gives the points to a cell that raises nothing.
-            cell.source = f"result = {cell.source}\nassert result.passed, result.message"
+            cell.source = TEST.format(check=cell.source)
         elif name in lesson.questions:
             cell.source = f"{cell.source.splitlines()[0]}\n\n{BEGIN}\n{sources[name]}\n{END}"
         elif name:

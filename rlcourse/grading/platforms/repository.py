@@ -1,4 +1,4 @@
-"""A lesson as a repository with one pytest test for each exercise, and a workflow for GitHub Classroom."""
+"""A lesson as a repository with one pytest test for each exercise, and a GitHub Actions workflow that runs them."""
 
 from importlib import resources
 from pathlib import Path
@@ -12,8 +12,8 @@ from rlcourse.errors import RlcourseError
 from rlcourse.storage.files import write_file
 
 
-def write_repository(lesson: Lesson, out: Path, source: str) -> list[str]:
-    """`source` is where the repository installs rlcourse from. Return notes for the instructor."""
+def write_repository(lesson: Lesson, out: Path, source: str) -> None:
+    """`source` is where the repository installs rlcourse from."""
     if not lesson.exercises:
         raise RlcourseError(f"The lesson {lesson.slug} has no exercises to grade.")
     source, wheel = install_source(source, "--source"), Path(source).expanduser()
@@ -24,7 +24,7 @@ def write_repository(lesson: Lesson, out: Path, source: str) -> list[str]:
     templates = {
         "README.md": "README.md",
         "tests": f"test_{lesson.slug}.py",
-        "workflow": ".github/workflows/classroom.yml",
+        "workflow": ".github/workflows/tests.yml",
     }
     for template, name in templates.items():
         text = resources.files(__package__).joinpath(f"templates/{template}.jinja").read_text("utf-8")
@@ -35,5 +35,3 @@ def write_repository(lesson: Lesson, out: Path, source: str) -> list[str]:
             raise RlcourseError(f"{path} exists and differs. Move it away first, in case it holds edits of yours.")
     for path, content in contents.items():
         write_file(path, content)
-    fractions = [name for name, points in lesson.exercises.items() if points != int(points)]
-    return [f"The workflow rounds the points of {', '.join(fractions)} to whole numbers."] if fractions else []
