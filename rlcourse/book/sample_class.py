@@ -15,7 +15,7 @@ from rlcourse.course.catalogue import find_lesson
 from rlcourse.course.lesson import Lesson
 from rlcourse.course.notebooks.building import build_notebook, notebook_text
 from rlcourse.grading.classroom.batch import Batch
-from rlcourse.grading.sandbox.runner import best_isolation
+from rlcourse.grading.sandbox.isolation import unconfined
 from rlcourse.storage.files import write_file
 from rlcourse.storage.text import read_text
 
@@ -49,7 +49,7 @@ def write_sample_class(folder: BookFolder) -> None:
         submissions, graded, rng = Path(scratch, "submissions"), Path(scratch, "graded"), random.Random(0)
         for number in range(1, STUDENTS + 1):
             write_file(submissions / f"student-{number:02}.ipynb", made_up_notebook(lesson, rng))
-        Batch(lesson, submissions, graded, best_isolation([submissions, graded]), seed=1).run()
+        Batch(lesson, submissions, graded, unconfined(), seed=1).run()  # All of this code is our own.
         names = ["class.html", *(f"feedback/{path.name}" for path in graded.glob("feedback/*.html"))]
         folder.save(PART, key.hexdigest(), {name: _published(read_text(graded / name), name) for name in names})
 

@@ -9,9 +9,9 @@ from rlcourse.course.lesson import Lesson
 from rlcourse.course.notebooks.building import build_notebook
 from rlcourse.course.notebooks.contents import CONTENTS, GLOSSARY
 from rlcourse.errors import RlcourseError
-from rlcourse.grading.sandbox.runner import Runner, best_isolation
+from rlcourse.grading.sandbox.runner import Runner
 from rlcourse.grading.scoring import preload_for
-from rlcourse.grading.selfcheck import MAX_NOTEBOOKS, lesson_of, score_in
+from rlcourse.grading.selfcheck import MAX_NOTEBOOKS, for_own_work, lesson_of, score_in
 from rlcourse.grading.submissions.notebook import Notebook, read_notebook
 
 
@@ -69,7 +69,7 @@ def check_folder(folder: Path, course: Path | None = None) -> Progress:
             worked_on.append((lesson, path, notebook))
     if worked_on:
         preload = sorted({name for lesson, _, _ in worked_on for name in preload_for(lesson)})
-        with Runner(best_isolation([course] if course else []), preload) as runner:
+        with Runner(for_own_work(course), preload) as runner:
             runner.start()  # It imports TensorFlow while this process does, and once for all the notebooks.
             for lesson, path, notebook in worked_on:
                 report, row = score_in(runner, lesson, notebook, path), rows[lesson.slug]

@@ -13,7 +13,7 @@ from rlcourse.course.checking import active_lesson, check_answer
 from rlcourse.course.lesson import VISIBLE_SEED, Lesson
 from rlcourse.course.notebooks.handing_out import digest_of
 from rlcourse.errors import RlcourseError
-from rlcourse.grading.sandbox.isolation import Isolation
+from rlcourse.grading.sandbox.isolation import Isolation, unconfined
 from rlcourse.grading.sandbox.runner import Runner, best_isolation
 from rlcourse.grading.scoring import Report, preload_for, score_answers, with_evidence
 from rlcourse.grading.submissions.file_choice import data_files, helper_modules, is_for
@@ -29,7 +29,7 @@ def check_file(path: Path, course: Path | None = None) -> Report:
     """Score a saved notebook or script, working out for itself which lesson that is."""
     notebook = read_notebook(path)
     lesson = lesson_of(notebook, path, course)
-    return score_notebook(lesson, notebook, path, best_isolation([course] if course else []))
+    return score_notebook(lesson, notebook, path, for_own_work(course))
 
 
 def check_all(lesson: str) -> Report:
@@ -37,7 +37,7 @@ def check_all(lesson: str) -> Report:
     namespace = sys._getframe(1).f_globals
     notebook, origin = _own_notebook(namespace, lesson)
     found = _packed_lesson(notebook) or active_lesson(lesson)  # In a fresh kernel, no cell has loaded the checks.
-    report = score_notebook(found, notebook, Path.cwd() / "notebook.ipynb", best_isolation())
+    report = score_notebook(found, notebook, Path.cwd() / "notebook.ipynb", for_own_work())
     report.notes.append(f"Scored from {origin}.")
     unsaved = [
         r.name
@@ -51,6 +51,11 @@ def check_all(lesson: str) -> Report:
             "run this cell again. If that does not help, it relies on a cell that you have since changed or deleted."
         )
     return report
+
+
+def for_own_work(course: Path | None = None) -> Isolation:
+    """A student's own code needs no sandbox. Linux's is used if it works, to show what grading will refuse."""
+    return best_isolation([course] if course else []) if sys.platform == "linux" else unconfined()
 
 
 def score_notebook(lesson: Lesson, notebook: Notebook, path: Path, isolation: Isolation) -> Report:

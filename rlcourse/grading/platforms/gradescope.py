@@ -1,6 +1,7 @@
 """A Gradescope autograder: the zip that sets it up, and what it runs for each submission."""
 
 import json
+import os
 import re
 import sys
 import tempfile
@@ -12,8 +13,9 @@ from typing import Any
 from rlcourse.course.catalogue import bundled_folder, find_lesson
 from rlcourse.course.lesson import Lesson
 from rlcourse.errors import RlcourseError
-from rlcourse.grading.sandbox.isolation import PACKAGE
+from rlcourse.grading.sandbox.isolation import Isolation, Sandbox
 from rlcourse.grading.sandbox.runner import Runner, best_isolation
+from rlcourse.grading.sandbox.view import PACKAGE
 from rlcourse.grading.scoring import preload_for, score_in_secret
 from rlcourse.grading.submissions.file_choice import choose
 from rlcourse.grading.submissions.intake import one_submission
@@ -54,7 +56,7 @@ def grade_submission(root: Path) -> dict[str, Any]:
         choice = choose(lesson, one_submission(root / "submission", Path(scratch)))
     if choice.notebook is None:  # Gradescope insists on a score, and the student can hand in again at once.
         return {"score": 0, "output": " ".join(["Nothing could be graded.", *choice.flags]), "output_format": "text"}
-    with Runner(best_isolation([root / "results"]), preload_for(lesson)) as runner:
+    with Runner(_isolation(root), preload_for(lesson)) as runner:
         runner.start()
         scores = score_in_secret(Trials(lesson, runner), choice.notebook, choice.modules, settings["seed"]).values()
     results, flags = [scored.result for scored in scores], [*choice.flags, *(f for s in scores for f in s.flags)]
@@ -75,14 +77,40 @@ def grade_submission(root: Path) -> dict[str, Any]:
 
 def main() -> None:
     quieten_later()
-    root = Path(sys.argv[1])
-    write_file(root / "results" / "results.json", json.dumps(grade_submission(root), indent=2))
+    root = Path(sys.argv[1]).resolve()
+    try:
+        write_file(root / "results" / "results.json", json.dumps(grade_submission(root), indent=2))
+    except (RlcourseError, OSError) as error:  # With no results, Gradescope blames the autograder, and not the work.
+        sys.exit(f"Error: {error}")
+
+
+def _isolation(root: Path) -> Isolation:
+    """A container may have neither namespaces nor Landlock. But there we are root, and can run jobs as another user."""
+    needed = [root / "venv", root / "venv-python", root / "source", root / "source" / "rlcourse"]
+    everything = [*root.iterdir(), *(root / "source").iterdir(), *(root / "source").glob("rlcourse/_lessons")]
+    private = tuple(path for path in everything if path not in needed and not path.is_symlink())
+    last_resort = []
+    if os.geteuid() == 0:
+        last_resort.append(Isolation(Sandbox.SPARE_USER, True, private))
+        for path in private:
+            path.chmod(path.stat().st_mode & 0o700)
+    isolation = best_isolation(private, last_resort)
+    if not isolation.sandbox:
+        raise RlcourseError(
+            f"No sandbox works here, so the submission could read the checks. It was not run.\n{isolation.why_not}"
+            "Use an image that runs as root, and whose Python every user can read. Or download the submissions, and "
+            "use `rlcourse grade`."
+        )
+    print(f"Isolation: {isolation}.")
+    return isolation
 
 
 def _requirements() -> str:
-    """Pin what the instructor has. A grader needs no Jupyter."""
-    needed = [re.match(r"([\w.-]+)(\[.*\])?", line) for line in metadata.requires("rlcourse") or [] if ";" not in line]
-    return "".join(f"{m[0]}=={metadata.version(m[1])}\n" for m in needed if m and m[1] != "jupyter")
+    """Pin what the instructor has, which may lack what only Linux needs. A grader needs no Jupyter."""
+    lines = [line for line in metadata.requires("rlcourse") or [] if "extra ==" not in line]
+    needed = [re.match(r"([\w.-]+)(\[.*\])?", line) for line in lines if ";" not in line]
+    pinned = [f"{m[0]}=={metadata.version(m[1])}" for m in needed if m and m[1] != "jupyter"]
+    return "\n".join([*pinned, *(line for line in lines if ";" in line), ""])
 
 
 def _add_folder(archive: zipfile.ZipFile, folder: Path, prefix: str) -> None:

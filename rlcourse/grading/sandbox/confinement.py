@@ -11,6 +11,7 @@ from pathlib import Path
 SCRATCH = "/scratch"
 MAX_FILE_BYTES = 64 * 2**20
 _NEW_MOUNTS, _NEW_IPC, _NEW_USER, _NEW_PIDS, _NEW_NETWORK = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
+_SET_CHILD_SUBREAPER, _CAPABILITIES_VERSION = 36, 0x20080522
 
 
 def apply_limits(megabytes: int, seconds: float) -> None:
@@ -32,6 +33,22 @@ def apply_limits(megabytes: int, seconds: float) -> None:
 def kill_group(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
+
+
+def adopt_orphans() -> None:
+    """Become the parent of whatever a job abandons, so that its time and memory are still counted."""
+    _call("prctl", _SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+
+
+def wait_for_orphans() -> None:
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+
+
+def drop_capabilities() -> None:
+    """Leave root with no more power than any owner of files."""
+    _call("capset", (ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION, 0), (ctypes.c_uint32 * 6)())
 
 
 def enter_namespaces() -> None:

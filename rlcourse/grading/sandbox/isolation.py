@@ -1,4 +1,4 @@
-"""The command line that starts a worker: inside bubblewrap where that works, and bare elsewhere."""
+"""The command line that starts a worker: in one of the sandboxes, or in none."""
 
 import json
 import os
@@ -7,13 +7,12 @@ import site
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
-from rlcourse.grading.sandbox.confinement import SCRATCH
+from rlcourse.grading.sandbox import wrappers
+from rlcourse.grading.sandbox.view import PACKAGE, view_without
 
-PACKAGE = Path(__file__).resolve().parents[2]
-_SYSTEM = ["/usr", "/bin", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache", "/etc/alternatives", "/etc/fonts"]
-_SYSTEM += ["/sys/devices/system/cpu"]
 # An instructor's environment may hold tokens and passwords, so only these are passed on.
 _PASSED_ON = ("PATH", "LANG", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "SYSTEMROOT", "USERPROFILE", "TEMP")
 _PASSED_ON_PREFIXES = ("LC_", "OPENBLAS_")
@@ -28,33 +27,66 @@ main()
 """
 
 
+class Sandbox(StrEnum):
+    BUBBLEWRAP = "bubblewrap"
+    LANDLOCK = "Landlock"
+    SANDBOX_EXEC = "sandbox-exec"
+    SPARE_USER = "a spare user"
+
+
+_IN_FORCE = {
+    Sandbox.BUBBLEWRAP: "no network, and none of your files",
+    Sandbox.LANDLOCK: "no network, and no reading or changing of your files. Code can still tell that a file exists, "
+    "and its size. Bubblewrap hides that too",
+    Sandbox.SANDBOX_EXEC: "no network, and no reading or changing of your files. Code can still tell that a file "
+    "exists, and its size, and can leave a program running in the sandbox",
+    Sandbox.SPARE_USER: "no network, and no private files. Code can still read whatever every user may",
+}
+
+
 @dataclass(frozen=True)
 class Isolation:
-    sandbox: bool
+    sandbox: Sandbox | None
     fork: bool
     hidden: tuple[Path, ...] = ()  # Kept from view even if they lie inside Python's own folders.
-    failure: str = ""  # Why bubblewrap, which is installed, is not in use.
+    failures: tuple[tuple[Sandbox, str], ...] = ()  # Why each sandbox that was tried is not in use.
 
     def __str__(self) -> str:
-        if self.sandbox:
-            return "bubblewrap: no network, and none of your files"
-        return "time and memory limits only"
+        return f"{self.sandbox}: {_IN_FORCE[self.sandbox]}" if self.sandbox else "time and memory limits only"
+
+    @property
+    def why_not(self) -> str:
+        return "".join(f"Tried {sandbox}: {reason}.\n" for sandbox, reason in dict(self.failures).items())
 
     @property
     def remedy(self) -> str:
         """What an instructor can do to get a sandbox."""
-        if not self.failure:
-            return "On Linux, install bubblewrap. Elsewhere, grade in a virtual machine or a spare account."
-        return (
-            f"Bubblewrap is installed, but it fails: {self.failure}. It needs user namespaces. On Ubuntu 24.04 and "
-            "later, AppArmor forbids them: run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, which "
-            "lasts until a restart. In a container, allow user namespaces, or grade outside it."
-        )
+        if Sandbox.BUBBLEWRAP in dict(self.failures):
+            return (
+                "Bubblewrap needs user namespaces. On Ubuntu 24.04 and later, AppArmor forbids them: run `sudo sysctl "
+                "kernel.apparmor_restrict_unprivileged_userns=0`, which lasts until a restart. In a container, allow "
+                "user namespaces, or grade outside it."
+            )
+        if sys.platform == "linux":
+            return "Install bubblewrap, as with `sudo apt install bubblewrap`."
+        return "Grade on Linux with bubblewrap installed: in a virtual machine or, on Windows, in WSL 2."
 
-    def command(self, preload: Sequence[str]) -> list[str]:
-        options = {"preload": list(preload), "fork": self.fork, "namespaces": self.sandbox and self.fork}
+    @property
+    def processes_above_a_job(self) -> int:
+        if self.sandbox == Sandbox.BUBBLEWRAP:  # Its own two; then the server, and the two that hold the namespaces.
+            return 5 if self.fork else 2
+        return 1 if self.fork else 0
+
+    def command(self, preload: Sequence[str], home: str) -> list[str]:
+        view = view_without(self.hidden)
+        options = {"preload": list(preload), "fork": self.fork, "sandbox": self.sandbox or None}
+        options |= {"shown": list(map(str, view.shown)), "covered": list(map(str, view.covered))}
         python = [sys.executable, "-P", "-B", "-c", _START, str(PACKAGE.parent), json.dumps(options)]
-        return [*self._bubblewrap(), *python] if self.sandbox else python
+        if self.sandbox == Sandbox.BUBBLEWRAP:
+            return [*wrappers.bubblewrap(view), *python]
+        if self.sandbox == Sandbox.SANDBOX_EXEC:
+            return [*wrappers.sandbox_exec(view, Path(home)), *python]
+        return python  # The other two are entered by each job's own process.
 
     def environment(self, home: str) -> dict[str, str]:
         kept = {k: v for k, v in os.environ.items() if k.upper() in _PASSED_ON or k.startswith(_PASSED_ON_PREFIXES)}
@@ -64,32 +96,17 @@ class Isolation:
         fixed = {"HOME": home, "PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONUSERBASE": site.getuserbase()}
         return {**kept, **threads, **headless, **no_installs, **fixed}
 
-    def _bubblewrap(self) -> list[str]:
-        libraries = [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
-        # Only these parts of a prefix: a virtual environment may have been made in the course's own folder.
-        prefixes = [
-            Path(p, part) for p in (sys.prefix, sys.base_prefix) for part in ("bin", "lib", "lib64", "pyvenv.cfg")
-        ]
-        visible = [path for path in (*map(Path, _SYSTEM + libraries), *prefixes, PACKAGE) if path.exists()]
-        command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user", "--die-with-parent"]
-        command += ["--new-session", "--cap-drop", "ALL", "--uid", "1000", "--gid", "1000"]
-        command += ["--proc", "/proc", "--dev", "/dev", "--dir", "/tmp"]
-        mounted: list[Path] = []
-        for path in sorted(visible):
-            if not any(path.is_relative_to(folder) for folder in mounted):
-                command += ["--ro-bind", str(path), str(path)]
-                mounted.append(path)
-        for path in (path.resolve() for path in (*self.hidden, PACKAGE / "_lessons") if path.exists()):
-            if any(path.is_relative_to(folder) and path != folder for folder in mounted):
-                cover = ["--tmpfs", str(path), "--remount-ro"] if path.is_dir() else ["--ro-bind", os.devnull]
-                command += [*cover, str(path)]
-        command += ["--tmpfs", SCRATCH, "--chdir", SCRATCH]
-        return [*command, "--remount-ro", "/dev", "--remount-ro", "/"]
+
+def unconfined() -> Isolation:
+    return Isolation(None, fork=sys.platform == "linux")  # Forking is safe after these imports on Linux alone.
 
 
 def candidates(hidden: Sequence[Path] = ()) -> list[Isolation]:
-    """Return the ways to run a worker, best first. Forking is safe after these imports on Linux alone."""
-    linux = sys.platform == "linux"
+    """Return the sandboxes that may work here, best first."""
+    if sys.platform == "darwin":
+        return [Isolation(Sandbox.SANDBOX_EXEC, False, tuple(hidden))]
+    if sys.platform != "linux":
+        return []
     # Some systems allow bubblewrap but no namespaces inside it. There, each job gets a bubblewrap of its own.
-    sandboxes = [Isolation(True, fork, tuple(hidden)) for fork in (True, False)]
-    return [*(sandboxes if linux and shutil.which("bwrap") else []), Isolation(False, linux)]
+    wrapped = [Isolation(Sandbox.BUBBLEWRAP, fork, tuple(hidden)) for fork in (True, False) if shutil.which("bwrap")]
+    return [*wrapped, Isolation(Sandbox.LANDLOCK, True, tuple(hidden))]

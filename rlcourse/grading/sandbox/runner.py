@@ -17,9 +17,11 @@ from typing import IO, Any
 
 import psutil
 
-from rlcourse.errors import RlcourseError
 from rlcourse.grading.sandbox.confinement import SCRATCH
-from rlcourse.grading.sandbox.isolation import Isolation, candidates
+from rlcourse.grading.sandbox.failure import CannotStart
+from rlcourse.grading.sandbox.isolation import Isolation, Sandbox, candidates, unconfined
+from rlcourse.grading.sandbox.scratch import megabytes_in, require_room, scratch_folder
+from rlcourse.grading.sandbox.self_test import fault_of
 
 MAX_REPLY_BYTES, MAX_PROCESSES, START_SECONDS = 8 * 2**20, 32, 300
 REPLAY_FACTOR = 12  # A whole notebook has so many times an exercise's seconds.
@@ -36,12 +38,6 @@ WAITING_FACTOR = 3  # Time is counted on the processor, so a busy machine costs 
 class Limits:
     seconds: float = 10.0  # For each exercise.
     megabytes: int = 2048
-
-
-class CannotStart(RlcourseError):
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"The process that runs the answers could not start: {reason}. No mark was given.")
-        self.reason = reason
 
 
 class Runner:
@@ -68,7 +64,7 @@ class Runner:
 
     def run(self, probes: str, seed: int, tasks: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         """Yield a reply for each task, or {"fault": why}. After a fault, the rest get a fresh process."""
-        left = list(tasks)
+        left, crashed = list(tasks), False
         while left:
             with self._job({"probes": probes, "seed": seed, "tasks": left}, len(left), 1 + len(left)) as (_, replies):
                 reply: dict[str, Any] = {}
@@ -78,6 +74,10 @@ class Runner:
                     # An earlier answer may have left a thread or a full heap behind. Only a fault in a
                     # process of its own is certainly this answer's.
                     if "fault" in reply and len(left) != first and reply["fault"] != "timeout":
+                        break
+                    # The system may have killed it, when memory ran short. The answer's own crash will repeat.
+                    crashed = reply.get("fault") == "crash" and not crashed
+                    if crashed:
                         break
                     left.pop(0)
                     yield reply
@@ -124,27 +124,36 @@ class Runner:
         """Start a job that may send so many `lines`. The system ends it at twice `turns` times the time limit."""
         job = {**job, **asdict(self.limits), "total_seconds": turns * self.limits.seconds}
         with ExitStack() as stack:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             self.start()
+            # A worker that does not fork has one job, and sandbox-exec lets it write only in its home.
+            self._folder = stack.enter_context(scratch_folder()) if self.isolation.fork else self._home
             requests, source = self._connect(stack)
             replies: queue.Queue[bytes] = queue.Queue(MAX_STEPS + 2)
             reader = threading.Thread(target=_read_lines, args=(source, replies, 1 + lines), daemon=True)
             reader.start()
             try:
                 with suppress(OSError):  # If it has died, the missing "ready" says so.
-                    job = {**job, "folder": SCRATCH if self.isolation.sandbox else folder}
+                    job = {**job, "folder": self._as_seen(self._folder)}
                     requests.write(json.dumps(job).encode() + b"\n")
                     requests.flush()
                 self._await_ready(replies)
                 yield requests, replies
             finally:
-                self._finish()
+                survived = self._finish()
+        require_room()
+        if not survived and self.isolation.sandbox:  # No job can reach the server from inside a sandbox.
+            self._stop_if_cancelled()
+            raise CannotStart("their process was ended from outside, perhaps for lack of memory. Try again")
+
+    def _as_seen(self, folder: str) -> str:
+        return SCRATCH if self.isolation.sandbox == Sandbox.BUBBLEWRAP else folder
 
     def start(self) -> None:
         """Launch the worker, if it is not running. It imports in the background until its first job."""
         if self._process is not None:
             return
-        home = self._resources.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        require_room()
+        home = self._home = self._resources.enter_context(scratch_folder())
         self._log = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with ExitStack() as stack:
@@ -152,9 +161,12 @@ class Runner:
                 self._control, theirs = socket.socketpair()
                 self._resources.enter_context(self._control).settimeout(10)
                 streams = {"stdin": stack.enter_context(theirs), "stdout": subprocess.DEVNULL}
-            environment = self.isolation.environment(SCRATCH if self.isolation.sandbox else home)
-            command = self.isolation.command(self.preload)
-            self._process = psutil.Popen(command, env=environment, cwd=home, stderr=self._log, **_APART, **streams)
+            environment = self.isolation.environment(self._as_seen(home))
+            command = self.isolation.command(self.preload, home)
+            try:
+                self._process = psutil.Popen(command, env=environment, cwd=home, stderr=self._log, **_APART, **streams)
+            except OSError as error:
+                raise CannotStart(str(error)) from error
 
     def _connect(self, stack: ExitStack) -> tuple[IO[bytes], IO[bytes]]:
         assert self._process is not None
@@ -178,6 +190,8 @@ class Runner:
         if first == b'"ready"\n':
             return
         self._stop_if_cancelled()
+        if first:  # It says what went wrong.
+            raise CannotStart(first.decode(errors="replace").strip('"\n'))
         self._log.seek(0)
         said = self._log.read().decode(errors="replace").strip().splitlines()[-1:] or ["it gave no reason"]
         raise CannotStart(said[0])
@@ -198,7 +212,7 @@ class Runner:
                 waited = time.monotonic() - started
                 if seconds - seconds_before > self.limits.seconds or waited > WAITING_FACTOR * self.limits.seconds:
                     return {"fault": "timeout"}
-                if megabytes > self.limits.megabytes or processes > MAX_PROCESSES:
+                if megabytes + megabytes_in(self._folder) > self.limits.megabytes or processes > MAX_PROCESSES:
                     return {"fault": "memory"}
             except (ValueError, RecursionError):
                 self._stop_if_cancelled()
@@ -217,9 +231,7 @@ class Runner:
         return seconds, megabytes, len(processes)
 
     def _job_processes(self) -> list[psutil.Process]:
-        # Above a job are bubblewrap's two processes, the server, and the two that hold the namespaces.
-        depth = 2 * self.isolation.sandbox + self.isolation.fork + 2 * (self.isolation.sandbox and self.isolation.fork)
-        return [process for process in (self._process, *self._family()) if process][depth:]
+        return [p for p in (self._process, *self._family()) if p][self.isolation.processes_above_a_job :]
 
     def _family(self) -> list[psutil.Process]:
         try:
@@ -227,32 +239,36 @@ class Runner:
         except psutil.Error:
             return []
 
-    def _finish(self) -> None:
+    def _finish(self) -> bool:
+        """End the job. Return False if the server has died."""
+        survived = not self.isolation.fork
         if self.isolation.fork:
             _kill(self._job_processes())
             with suppress(OSError):
-                if self._control.recv(1):  # The server has seen the job end, and can take another.
-                    return
+                try:
+                    if self._control.recv(1):  # The server has seen the job end, and can take another.
+                        return True
+                except TimeoutError:
+                    survived = True
         self.close()
+        return survived
 
 
-def best_isolation(hidden: Sequence[Path] = ()) -> Isolation:
-    """Try each sandbox for real, and take the first in which a job sees neither a file nor a port of ours."""
-    (*sandboxes, bare), failure = candidates(hidden), ""
-    probes = "from rlcourse.course.probing import call\ndef test(answer, rng):\n    yield call(answer, {})"
-    for isolation in sandboxes:
-        with socket.create_server(("127.0.0.1", 0)) as server, tempfile.NamedTemporaryFile() as file:
-            reaches = f"os.path.exists({file.name!r}), socket.socket().connect_ex({server.getsockname()!r}) == 0"
-            code = [(1, "import os, socket"), (1, f"def test(): return {reaches}")]
-            task = {"name": "test", "statements": code, "modules": {}, "forbidden": []}
-            try:
-                with Runner(isolation) as runner:
-                    if list(runner.run(probes, 0, [task]))[0]["cases"][0]["result"] == [False, False]:
-                        return isolation
-                failure = "a job inside it could reach a file or the network"
-            except (CannotStart, LookupError) as error:
-                failure = getattr(error, "reason", "a job inside it crashed")
-    return replace(bare, failure=failure)
+def best_isolation(hidden: Sequence[Path] = (), last_resort: Sequence[Isolation] = ()) -> Isolation:
+    """Return the first sandbox that passes its self-test. If none does, the result has no sandbox, and says why."""
+    require_room()  # Or a full disk would be taken for a broken sandbox.
+    failures = []
+    for isolation in [*candidates(hidden), *last_resort]:
+        assert isolation.sandbox
+        try:
+            with Runner(isolation) as runner:
+                fault = fault_of(runner)
+        except CannotStart as error:
+            fault = error.reason
+        if not fault:
+            return isolation
+        failures.append((isolation.sandbox, fault))
+    return replace(unconfined(), failures=tuple(failures))
 
 
 def _read_lines(source: IO[bytes], lines: "queue.Queue[bytes]", count: int) -> None:

@@ -48,54 +48,61 @@ def main() -> None:
     quieten_later()
     for module in options["preload"]:
         importlib.import_module(module)  # Import only: an operation would start threads, which a fork loses.
-    os.dup2(null, 2)
     if not options["fork"]:
-        _work(os.fdopen(requests, "rb"), os.fdopen(replies, "wb"))
+        os.dup2(null, 2)
+        _work(os.fdopen(requests, "rb"), os.fdopen(replies, "wb"), options, confine=lambda _: None)
     os.close(replies)
+    _serve(socket.socket(fileno=requests), options)
+
+
+def _serve(control: socket.socket, options: dict[str, Any]) -> None:
+    from rlcourse.grading.sandbox.jails import jail_for
+
+    jail = jail_for(options["sandbox"], options["shown"], options["covered"])
+    os.dup2(1, 2)
     gc.freeze()  # So that a child's garbage collector does not copy every page that it shares.
-    _serve(socket.socket(fileno=requests), options["namespaces"])
-
-
-def _serve(control: socket.socket, namespaces: bool) -> None:
     while channels := socket.recv_fds(control, 1, 1)[1]:
         if (child := os.fork()) == 0:
             try:
                 control.close()
                 os.setsid()
-                if namespaces:
-                    confinement.enter_namespaces()
-                _work(os.fdopen(channels[0], "rb"), os.fdopen(os.dup(channels[0]), "wb"))
+                _work(os.fdopen(channels[0], "rb"), os.fdopen(os.dup(channels[0]), "wb"), options, jail.enter)
             finally:
                 os._exit(1)
         os.close(channels[0])
         os.waitpid(child, 0)
         confinement.kill_group(child)
+        jail.clear()
         control.sendall(b".")
 
 
-def _work(requests: BinaryIO, replies: BinaryIO) -> NoReturn:
+def _work(requests: BinaryIO, replies: BinaryIO, options: dict[str, Any], confine: Callable[[str], None]) -> NoReturn:
     def send(message: Any) -> None:
         replies.write(json.dumps(message).encode() + b"\n")
         replies.flush()
 
-    job = json.loads(requests.readline())
-    os.chdir(job["folder"])
-    os.environ.update(HOME=job["folder"], TMPDIR=job["folder"], IPYTHONDIR=job["folder"])
-    tempfile.tempdir = job["folder"]
-    sys.path.append(job["folder"])
-    confinement.apply_limits(job["megabytes"], job["total_seconds"])
-    if "spaces" in job:  # A saved agent to play. The grader goes on sending, and the job ends when it stops.
-        from rlcourse.grading.projects.hosting import host
+    line = requests.readline()
+    job = json.loads(line)
+    try:  # Nothing of a student's runs before "ready", so the grader knows that a failure here is not theirs.
+        confine(job["folder"])
+        _move_into(job["folder"])
+        confinement.apply_limits(job["megabytes"], job["total_seconds"])
+        if "spaces" in job:  # A saved agent to play. The grader goes on sending, and the job ends when it stops.
+            from rlcourse.grading.projects.hosting import host
 
-        _prepare(job["modules"], job["data"])
-        send("ready")
-        host(job, requests, send)
-        os._exit(0)
-    threading.Thread(target=_exit_with_grader, args=(requests.fileno(),), daemon=True).start()
-    probes = module_from_source(job["probes"], "probes", "probes.py")
+            _prepare(job["modules"], job["data"])
+        else:
+            _try_writing(min(len(line), confinement.MAX_FILE_BYTES // 2))
+            threading.Thread(target=_exit_with_grader, args=(requests.fileno(),), daemon=True).start()
+            probes = module_from_source(job["probes"], "probes", "probes.py")
+    except Exception as error:
+        send(f"{type(error).__name__}: {error}")
+        os._exit(1)
     send("ready")
-    if "cells" in job:
-        _replay(job, probes, send)
+    if "spaces" in job:
+        host(job, requests, send)
+    elif "cells" in job:
+        _replay(job, probes, send, sandboxed=bool(options["sandbox"]))
     else:
         stand_ins.for_slices()
         for task in job["tasks"]:
@@ -103,7 +110,21 @@ def _work(requests: BinaryIO, replies: BinaryIO) -> NoReturn:
     os._exit(0)
 
 
-def _replay(job: dict[str, Any], probes: types.ModuleType, send: Callable[[object], None]) -> None:
+def _move_into(folder: str) -> None:
+    os.chdir(folder)
+    os.environ.update(HOME=folder, TMPDIR=folder, IPYTHONDIR=folder)
+    tempfile.tempdir = folder
+    sys.path.append(folder)
+
+
+def _try_writing(size: int) -> None:
+    """The job's files are written later, when a quota or a full disk would look like the student's crash."""
+    trial = Path("trial")
+    trial.write_bytes(bytes(size))
+    trial.unlink()
+
+
+def _replay(job: dict[str, Any], probes: types.ModuleType, send: Callable[[object], None], sandboxed: bool) -> None:
     from rlcourse.grading.sandbox.replay import Replay
 
     def announce(step: str) -> bool:
@@ -116,7 +137,7 @@ def _replay(job: dict[str, Any], probes: types.ModuleType, send: Callable[[objec
         )
 
     _prepare(job["modules"], job["data"])
-    if job["folder"] != confinement.SCRATCH:
+    if not sandboxed:
         stand_ins.keep_changes_inside(job["folder"])
     Replay(list(job["exercises"]), job["seconds"], probe, announce).run(job["cells"])
     send({"done": True})
