@@ -8,31 +8,9 @@ import rlcourse as rl
 from rlcourse.grading.classroom.ledger import MARK, Entry, Ledger
 from rlcourse.grading.classroom.prose import prose
 from rlcourse.grading.desk.marking import Desk
-from rlcourse.grading.desk.server import Pages
 from tests.grading.handing_in import doubling, notebook, of_cells
 from tests.helpers import FIXTURES
-
-
-class Marker:
-    """Fills in the desk's forms as a browser would."""
-
-    def __init__(self, out, name, **options):
-        self.client = Pages(Desk(out, name, **options), "token").app.test_client()
-
-    def open(self, path):
-        self.page = self.client.get(f"/token/{path}", follow_redirects=True)
-        return self.page.text
-
-    def send(self, **typed):
-        found = re.findall(r'<input[^>]* name="(?!tick)(\w+)"[^>]* value="([^"]*)"', self.page.text)
-        form = {name: html.unescape(value) for name, value in found}
-        form |= {"comment": "", "go": "save"} | typed
-        self.page = self.client.post(self.page.request.path, data=form, follow_redirects=True)
-        return self.page.text
-
-    @property
-    def items(self):
-        return re.findall(r'name="tick" value="([^"]*)"', self.page.text)
+from tests.teaching.at_the_desk import Marker
 
 
 @pytest.fixture
@@ -56,7 +34,7 @@ def test_marks_and_a_changed_rubric_item_reach_the_feedback(graded):
     marker.open("why/rubric")
     marker.send(points="-2.5", text="Give an example")
     assert graded.grade() == {"ann": "7.5", "bo": "6"}
-    assert "Give an example (-2.5)<br />\n&lt;b&gt;Try&lt;/b&gt;" in graded.page("feedback/bo.html")
+    assert "Give an example (-2.5)\n&lt;b&gt;Try&lt;/b&gt;" in graded.page("feedback/bo.html")
 
     graded.add("bo.ipynb", notebook(why="Now I know."))
     assert graded.grade()["bo"] == "7.5" and "why has changed" in graded.rows["bo"]["flags"]

@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.classroom.records import file_stem
+from rlcourse.grading.classroom.rubric import counts_down, ticked_score
 from rlcourse.storage.files import write_file
 from rlcourse.storage.text import read_versioned_json
 
-MARKS_FORMAT = 1
+MARKS_FORMAT = 2
 MARK, RUBRIC = "marks", "rubric"
 Seen = dict[str, int]
 
@@ -29,6 +30,7 @@ class Entry(NamedTuple):
     ticks: tuple[str, ...] = ()  # A mark's rubric items.
     answer: str = ""  # The digest of the answer that a mark was given for.
     out_of: float | None = None  # What the question was worth then.
+    zero_is_full: bool = False  # In format 1, an item worth 0 among deductions was the way to tick full marks.
 
 
 class Given(NamedTuple):
@@ -76,19 +78,26 @@ class Ledger:
         }
 
     def rubric(self, question: str) -> dict[str, Entry]:
-        """An item with no text has been removed. In a conflict the higher points count, until it is settled."""
+        """An item with no text has been removed. Of one in conflict, this has a version that was not removed."""
         versions = {key: self.current(RUBRIC, question, key).values() for key in sorted(self.keys(RUBRIC, question))}
-        chosen = {key: max(v, key=lambda e: (e.points or 0, e.text), default=Entry()) for key, v in versions.items()}
+        chosen = {
+            key: max(entries, key=lambda e: (bool(e.text), e.points or 0, e.text), default=Entry())
+            for key, entries in versions.items()
+        }
         return {key: entry for key, entry in chosen.items() if entry.text}
+
+    def counts_down(self, question: str) -> bool:
+        return counts_down(item.points for item in self.rubric(question).values())
 
     def rubric_conflicts(self, question: str) -> list[str]:
         return [key for key in self.keys(RUBRIC, question) if len({*self.current(RUBRIC, question, key).values()}) > 1]
 
-    def marks(self, question: str, most: float) -> dict[str, list[Given]]:
-        """Return each student's marks, highest first. More than one is a conflict."""
-        rubric, found = self.rubric(question), {}
+    def marks(self, question: str, most: float, rubric: Mapping[str, Entry] | None = None) -> dict[str, list[Given]]:
+        """Return each student's marks, highest first. More than one is a conflict. Give a `rubric` to try it out."""
+        rubric, found = self.rubric(question) if rubric is None else rubric, {}
+        down = counts_down(item.points for item in rubric.values())
         for student in self.keys(MARK, question):
-            given = [_given(*item, rubric, most) for item in self.current(MARK, question, student).items()]
+            given = [_given(*item, rubric, most, down) for item in self.current(MARK, question, student).items()]
             distinct = {(mark.score, mark.comment): mark for mark in given}
             found[student] = sorted(distinct.values(), key=lambda mark: (mark.score is None, -(mark.score or 0)))
         return found
@@ -135,6 +144,7 @@ class Ledger:
                     raise ValueError(points)
                 entry = Entry(points, str(row["text"]), tuple(map(str, row["ticks"])), str(row["answer"]))
                 entry = entry._replace(out_of=row.get("out_of") and float(row["out_of"]))
+                entry = entry._replace(zero_is_full=bool(row.get("zero_is_full", row["kind"] == MARK)))
                 seen = {str(name): int(count) for name, count in row["seen"].items()}
                 versions = self._entries.setdefault((row["kind"], row["question"]), {}).setdefault(str(row["key"]), {})
                 if seen[marker] > (versions[marker][1][marker] if marker in versions else 0):  # Else an older copy.
@@ -143,13 +153,13 @@ class Ledger:
             raise RlcourseError(f"{path} is damaged. {remedy}") from error
 
 
-def _given(marker: str, entry: Entry, rubric: dict[str, Entry], most: float) -> Given:
-    """A typed score stands. Otherwise the ticks count up from 0 or, if none adds points, down from full marks."""
+def _given(marker: str, entry: Entry, rubric: Mapping[str, Entry], most: float, down: bool) -> Given:
+    """A typed score stands. Otherwise the ticks give it."""
     ticked = [item for key, item in rubric.items() if key in entry.ticks]
     steps = [item.points for item in ticked if item.points is not None]
-    score = entry.points
-    if score is None and steps:
-        score = (0 if max(steps) > 0 else most) + sum(steps)
+    if entry.zero_is_full and entry.points is None and down and steps and not any(steps):
+        entry = entry._replace(points=most)
+    score = ticked_score(steps, most, down=down) if entry.points is None else entry.points
     lines = [item.text + (f" ({item.points:+g})" if item.points and entry.points is None else "") for item in ticked]
     comment = "\n".join(filter(None, [*lines, entry.text]))
     return Given(marker, None if score is None else round(min(most, max(0.0, score)), 6), comment, entry)

@@ -1,5 +1,6 @@
 """The HTML pages, each in one file, and each student's answers as a script."""
 
+import math
 import statistics
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -10,11 +11,12 @@ from rlcourse.grading.classroom.marks import Grade
 from rlcourse.grading.classroom.oral import oral_topics
 from rlcourse.grading.classroom.records import file_stem
 from rlcourse.grading.classroom.templating import render
-from rlcourse.grading.desk.sheets import WRITTEN, questions_of, write_sheets
+from rlcourse.grading.desk.sheets import WRITTEN, is_excused, questions_of, write_sheets
 from rlcourse.grading.scoring import Scored
 from rlcourse.storage.files import write_file
 from rlcourse.storage.spreadsheets import csv_text
 
+PHONE_LABELS = 36  # So many characters fit under the histogram on a phone.
 OUTCOMES = {
     "passed": "passed",
     "mistake": "named mistake",
@@ -68,8 +70,15 @@ def write_class_pages(out: Path, lesson: Lesson, summary: Any, seed: int, isolat
     commonest = sorted(made, key=lambda key: -len(made[key]))
     mistakes = [(made[key], *key, (words | listed)[key], key in listed) for key in commonest]
     averages = (statistics.mean(scores), statistics.median(scores)) if scores else None
+    bins = _histogram(scores, grades[0].max_score)
+    answered = {name: _to_mark(grades, name) for name in lesson.questions}
     facts: dict[str, Any] = {
-        "bins": _histogram(scores, grades[0].max_score),
+        "bins": bins,
+        "label_step": math.ceil(len(bins) * max(len(f"{round(edge, 2):g}") + 1 for edge, _ in bins) / PHONE_LABELS),
+        "marked": {
+            name: (sum(grade.marks[name].score is not None for grade in some), len(some))
+            for name, some in answered.items()
+        },
         "averages": averages,
         "graded": len(scores),
     }
@@ -77,10 +86,16 @@ def write_class_pages(out: Path, lesson: Lesson, summary: Any, seed: int, isolat
     write_file(out / "class.html", render("class", lesson=lesson, summary=summary, **facts))
     for name, question in questions_of(lesson).items():
         if question.kind == WRITTEN:
-            waiting = [g for g in grades if g.own_file and g.marks[name].answer and g.marks[name].score is None]
+            waiting = [grade for grade in answered[name] if grade.marks[name].score is None]
             lines = csv_text([grade.student, name, "", ""] for grade in waiting)
-            page = render("question", lesson=lesson, grades=grades, question=question, lines=lines)
+            page = render(
+                "question", lesson=lesson, grades=grades, question=question, lines=lines, is_excused=is_excused
+            )
             write_file(out / "questions" / f"{name}.html", page)
+
+
+def _to_mark(grades: list[Grade], name: str) -> list[Grade]:
+    return [grade for grade in grades if grade.own_file and grade.marks[name].answer and not is_excused(grade, name)]
 
 
 def _histogram(scores: list[float], most: float) -> list[tuple[float, int]]:

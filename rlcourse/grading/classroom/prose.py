@@ -24,8 +24,9 @@ def prose(text: str) -> Markup:
     return Markup(_markdown(tables=_tables_fit(text)).render(_with_dollars(text)))
 
 
-def line_of_prose(text: str) -> Markup:
-    return Markup(_markdown(tables=False).renderInline(_with_dollars(text)))
+def verbatim(text: str) -> Markup:
+    """A marker's comment often holds code, so none of it is read as Markdown."""
+    return Markup('<span class="text">{}</span>').format(text)
 
 
 def _with_dollars(text: str) -> str:

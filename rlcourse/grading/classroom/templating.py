@@ -6,7 +6,8 @@ import jinja2
 import markupsafe
 
 from rlcourse.course.evidence import as_html
-from rlcourse.grading.classroom.prose import line_of_prose, prose
+from rlcourse.grading.classroom.displays import display
+from rlcourse.grading.classroom.prose import prose, verbatim
 from rlcourse.grading.classroom.records import file_stem
 from rlcourse.storage.spreadsheets import as_cell
 
@@ -24,7 +25,8 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"stem": file_stem, "points": lambda value: "–" if value is None else as_cell(float(value))}
     environment.filters |= {
         "prose": prose,
-        "line": line_of_prose,
+        "line": verbatim,
+        "display": display,
         "with_code": lambda words: markupsafe.Markup(as_html(words)),
     }
     return environment

@@ -7,12 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from rlcourse.errors import RlcourseError
 from rlcourse.grading.classroom.ledger import MARK, RUBRIC, Entry, Given, Ledger
+from rlcourse.grading.classroom.rubric import counts_down
 from rlcourse.grading.desk.sheets import CODE, Place, Question, index_path, read_index
-from rlcourse.storage.spreadsheets import number
 
-MAX_TEXT = 20_000
 CONFLICT, CHANGED, TO_DO, DONE = "conflict", "changed", "to do", "done"
 
 
@@ -38,12 +36,15 @@ class Desk:
             self.index, self._written = read_index(self.out), written
         self.ledger.refresh()
 
+    def marks(self, question: Question, rubric: Mapping[str, Entry] | None = None) -> dict[str, list[Given]]:
+        """Return the marks by each student's current id. One that was given under that id is the later."""
+        marks, former = self.ledger.marks(question.name, question.points, rubric), self.index.former
+        moved = {former[student]: given for student, given in marks.items() if student in former}
+        return moved | {student: given for student, given in marks.items() if student not in former}
+
     def seats(self, question: Question) -> list[Seat]:
         """Return this marker's share, and every conflict."""
-        marks, seats = self.ledger.marks(question.name, question.points), []
-        marks = {
-            self.index.former[student]: given for student, given in marks.items() if student in self.index.former
-        } | marks
+        marks, seats = self.marks(question), []
         for place in question.queue:
             key, given = hashlib.sha256(place.student.encode()).hexdigest()[:12], marks.get(place.student, [])
             state = _state(place, given, question.points)
@@ -60,20 +61,39 @@ class Desk:
     def save_mark(self, question: Question, seat: Seat, entry: Entry, seen: Mapping[str, int]) -> None:
         self.ledger.put(self.marker, MARK, question.name, seat.place.student, entry, seen)
 
-    def save_item(self, question: Question, entry: Entry, key: str = "", seen: Mapping[str, int] | None = None) -> str:
-        """Add a rubric item, or change the one with this key. Keys sort in the order that the items were made."""
-        key = key or f"{time.time_ns():020}-{self.marker}"
-        self.ledger.put(self.marker, RUBRIC, question.name, key, entry, seen or {})
-        return key
+    def key_for(self, question: Question, item: Entry) -> str:
+        """Keys sort in the order that the items were made. A form that is sent twice makes its item once."""
+        same = (key for key, other in self.ledger.rubric(question.name).items() if other == item)
+        return next(same, f"{time.time_ns():020}-{self.marker}")
+
+    def save_item(self, question: Question, key: str, item: Entry, seen: Mapping[str, int]) -> None:
+        self.ledger.put(self.marker, RUBRIC, question.name, key, item, seen)
+
+    def warnings(self, question: Question, changes: Mapping[str, Entry], but_for: str = "") -> list[str]:
+        """Say what these changes to the rubric would do to marks that were given, beyond moving them by an item."""
+        old = self.ledger.rubric(question.name)
+        new = {key: item for key, item in {**old, **changes}.items() if item.text}
+        before, after = self.marks(question), self.marks(question, new)
+        bare = unmarked = moved = 0
+        for student in before.keys() - {but_for}:
+            for was, now in zip(before[student][:1], after[student]):
+                bare += bool(old.keys() & was.entry.ticks) and not new.keys() & was.entry.ticks
+                unmarked += was.score is not None and now.score is None
+                moved += was.score is not None and was.score != now.score
+        steps, warnings = [item.points for item in new.values() if item.points is not None], []
+        down = counts_down(steps)
+        if moved and steps and down != self.ledger.counts_down(question.name):
+            way = f"down from {question.points:g}" if down else "up from 0"
+            warnings.append(f"The whole rubric would count {way}, which changes the score of {_answers(moved)}.")
+        if bare:
+            warnings.append(f"This removes the only tick of {_answers(bare)}.")
+        if unmarked:
+            warnings.append(f"{_answers(unmarked)} would have no score, and go back to the queue.")
+        return warnings
 
 
-def typed_entry(points: str, text: str, lowest: float, highest: float) -> Entry:
-    amount = number(points.strip().replace("\N{MINUS SIGN}", "-"))
-    if points.strip() and (amount is None or not lowest <= amount <= highest):
-        raise RlcourseError(f"{points!r} must be a number from {lowest:g} to {highest:g}. Nothing was saved.")
-    if len(text) > MAX_TEXT:
-        raise RlcourseError(f"A comment can have {MAX_TEXT:,} characters. Shorten it. Nothing was saved.")
-    return Entry(amount, text.replace("\r\n", "\n").strip())
+def _answers(count: int) -> str:
+    return "1 answer" if count == 1 else f"{count} answers"
 
 
 def _state(place: Place, given: list[Given], most: float) -> str:

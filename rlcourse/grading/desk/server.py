@@ -1,10 +1,7 @@
 """The desk's pages. Each is a plain form: a mark is on the disk before the next page is sent."""
 
-import itertools
-import json
 import logging
 import secrets
-import string
 import threading
 from collections.abc import Callable
 from importlib import resources
@@ -15,14 +12,16 @@ from werkzeug.serving import make_server
 from werkzeug.wrappers import Response
 
 from rlcourse.errors import RlcourseError
-from rlcourse.grading.classroom.ledger import MARK, RUBRIC, Entry
 from rlcourse.grading.classroom.templating import render
-from rlcourse.grading.desk.marking import CHANGED, CONFLICT, DONE, Desk, Seat, typed_entry
-from rlcourse.grading.desk.sheets import Question, read_sheet
+from rlcourse.grading.desk import answer_form, rubric_form
+from rlcourse.grading.desk.forms import NeedsConfirming
+from rlcourse.grading.desk.marking import DONE, Desk, Seat
+from rlcourse.grading.desk.sheets import Question
 
+_ANY_DESK = "'self' http://127.0.0.1:* http://localhost:*"  # One that is started again has another port.
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'self'; "
-    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'; "
+    f"script-src 'self'; connect-src {_ANY_DESK}; form-action {_ANY_DESK}; frame-ancestors 'none'; base-uri 'none'",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -42,104 +41,77 @@ class Pages:
         self.app.add_url_rule("/<token>/<path:rest>", "any", self._serve, methods=["GET", "POST"])
 
     def _serve(self, token: str, rest: str = "") -> Page:
-        if not secrets.compare_digest(f"/{token}/".encode(), self.root.encode()):
+        form = flask.request.form
+        pasted = "".join(form.get("address", "").strip().split("/")[3:4])
+        if not (self._is_token(token) or self._is_token(pasted)):
+            if form:
+                return render("desk_restarted", typed=form), 403
             return "Open the address that `rlcourse mark` printed. It changes each time that the desk starts.", 403
-        if rest == "keys.js":
+        if rest in ("keys.js", "saving.js"):
             return Response(resources.files(__package__).joinpath(rest).read_bytes(), mimetype="text/javascript")
+        # Any site can have a form kept by the page above, so the marker sees it in its place before it is saved.
+        problem = None if self._is_token(token) else RlcourseError("This is not saved yet. Check it, and save it.")
         name, _, key = rest.partition("/")
         with self._turn:
             try:
                 self.desk.refresh()
                 if not name:
                     return self._render("desk_overview")
-                if not (question := self.desk.index.questions.get(name)):
-                    flask.abort(404)
-                return self._rubric(question) if key == "rubric" else self._answer(question, key)
+                if question := self.desk.index.questions.get(name):
+                    return self._rubric(question, problem) if key == "rubric" else self._answer(question, key, problem)
+                if form:
+                    raise RlcourseError(f"This lesson has no question {name} now. Nothing was saved.")
+                flask.abort(404)
             except RlcourseError as error:
-                return self._render("desk_error", error=str(error), typed=flask.request.form), 409
+                return self._render("desk_error", error, typed=form), 409
 
-    def _answer(self, question: Question, key: str) -> Page:
-        seats = self.desk.seats(question)
+    def _is_token(self, token: str) -> bool:
+        return secrets.compare_digest(f"/{token}/".encode(), self.root.encode())
+
+    def _answer(self, question: Question, key: str, problem: RlcourseError | None) -> Page:
+        seats, form = self.desk.seats(question), flask.request.form
         at = next((index for index, seat in enumerate(seats) if seat.key == key), None)
-        if at is None and flask.request.method == "POST":
+        if at is None and form:
             raise RlcourseError("This answer has left your queue since the page was opened. Nothing was saved.")
         if at is None:
             return self._go(question, next((seat for seat in seats if seat.state != DONE), seats[0] if seats else None))
-        error, form = "", flask.request.form
-        if flask.request.method == "POST":
+        if form and not problem:
             try:
-                self._save(question, seats[at])
-            except RlcourseError as problem:
-                error = str(problem)
-            else:
-                return self._move(question, seats, at, form.get("go", "save"))
-        seat, ledger = seats[at], self.desk.ledger
-        entry = seat.given[0].entry if seat.given else Entry()
-        letters = itertools.chain(string.ascii_lowercase, itertools.repeat(""))
-        rubric = list(zip(letters, ledger.rubric(question.name).items()))
-        shown = {"score": "" if entry.points is None else f"{entry.points:g}", "comment": entry.text}
-        values = {"seats": seats, "at": at, "seat": seat, "rubric": rubric, "error": error}
-        values |= {
-            "fields": form.to_dict() if error else shown,
-            "ticks": form.getlist("tick") if error else entry.ticks,
-        }
-        values |= {"was": _signature(entry), "seen": json.dumps(ledger.seen(MARK, question.name, seat.place.student))}
-        page = self._render(
-            "desk_answer", question=question, sheet=read_sheet(self.desk.out, seat.place.student, question), **values
-        )
-        return page, 422 if error else 200
-
-    def _save(self, question: Question, seat: Seat) -> None:
-        form, most = flask.request.form, question.points
-        entry = typed_entry(form["score"], form["comment"], 0, most)
-        item, ticks = typed_entry(form["item_points"], form["item_text"], -most, most), form.getlist("tick")
-        if item.points is not None and not item.text:
-            raise RlcourseError("A rubric item needs its text. Nothing was saved.")
-        if item.text:
-            ticks.append(self.desk.save_item(question, item))
-        entry = entry._replace(ticks=tuple(sorted(ticks)), answer=form["answer"], out_of=most)
-        confirms = form.get("go") == "save" and form["state"] in (CONFLICT, CHANGED)
-        if confirms or _signature(entry) != form["was"]:
-            self.desk.save_mark(question, seat, entry, json.loads(form["seen"]))
+                answer_form.save(self.desk, question, seats[at], form)
+                return self._move(question, seats, at, form.get("go", "stay"))
+            except RlcourseError as error:
+                problem = error
+        values = answer_form.shown(self.desk, question, seats[at], form)
+        page = self._render("desk_answer", problem, question=question, seats=seats, at=at, seat=seats[at], **values)
+        return page, 422 if problem else 200
 
     def _move(self, question: Question, seats: list[Seat], at: int, go: str) -> Response:
+        saved = seats[at]._replace(given=self.desk.marks(question).get(seats[at].place.student, []))
+        if go == "save" and answer_form.has_ticks_but_no_score(self.desk, question, saved):
+            go = "stay"  # Its page says why.
         if go == "save":  # On to the next that needs a mark, and at the end round to any that were skipped.
             return self._go(question, next((s for s in [*seats[at + 1 :], *seats[:at]] if s.state != DONE), None))
         if go in ("previous", "stay", "next"):
             return self._go(question, seats[(at + {"previous": -1, "stay": 0, "next": 1}[go]) % len(seats)])
         return flask.redirect(self.root + (f"{question.name}/rubric" if go == "rubric" else ""), 303)
 
-    def _rubric(self, question: Question) -> Page:
-        form, ledger = flask.request.form, self.desk.ledger
-        if flask.request.method == "POST":
-            entry = typed_entry(form["points"], form["text"], -question.points, question.points)
-            self.desk.save_item(question, entry, form["key"], json.loads(form["seen"]))
-            return flask.redirect(f"{self.root}{question.name}/rubric", 303)
-        used = [
-            key
-            for given in ledger.marks(question.name, question.points).values()
-            for one in given[:1]
-            for key in one.entry.ticks
-        ]
-        items = [
-            (
-                key,
-                entry,
-                json.dumps(ledger.seen(RUBRIC, question.name, key)),
-                used.count(key),
-                ledger.current(RUBRIC, question.name, key),
-            )
-            for key, entry in (
-                dict.fromkeys(ledger.rubric_conflicts(question.name), Entry()) | ledger.rubric(question.name)
-            ).items()
-        ]
-        return self._render("desk_rubric", question=question, items=items)
+    def _rubric(self, question: Question, problem: RlcourseError | None) -> Page:
+        form = flask.request.form
+        if form and not problem:
+            try:
+                rubric_form.save(self.desk, question, form)
+                return flask.redirect(f"{self.root}{question.name}/{'' if form.get('go') == 'back' else 'rubric'}", 303)
+            except RlcourseError as error:
+                problem = error
+        page = self._render("desk_rubric", problem, question=question, **rubric_form.shown(self.desk, question, form))
+        return page, 422 if problem else 200
 
     def _go(self, question: Question, seat: Seat | None) -> Response:
         return flask.redirect(self.root + (f"{question.name}/{seat.key}" if seat else ""), 303)
 
-    def _render(self, template: str, **values: object) -> str:
-        return render(template, desk=self.desk, root=self.root, **values)
+    def _render(self, template: str, problem: RlcourseError | None = None, /, **values: object) -> str:
+        values |= {"problem": str(problem or ""), "needs_confirming": isinstance(problem, NeedsConfirming)}
+        return render(template, desk=self.desk, root=self.root, path=flask.request.path.split("/", 2)[2], **values)
 
 
 def serve(desk: Desk, port: int, on_start: Callable[[str], None]) -> None:
@@ -159,10 +131,6 @@ def serve(desk: Desk, port: int, on_start: Callable[[str], None]) -> None:
             server.serve_forever()
     finally:
         lock.release()
-
-
-def _signature(entry: Entry) -> str:
-    return json.dumps([entry.points, entry.text, entry.ticks])
 
 
 def _with_headers(response: Response) -> Response:

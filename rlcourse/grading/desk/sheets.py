@@ -89,13 +89,17 @@ def write_index(
         for grade in sorted(grades, key=lambda grade: grade.marks[name].mistakes):
             mark, typed = grade.marks[name], adjustments.get(grade.student, name).score
             has_work = bool(mark.answer) and mark.status not in ("passed", "unwritten", "missing")
-            if grade.own_file and (has_work or question.kind == CRITERION):
+            if grade.own_file and not is_excused(grade, name) and (has_work or question.kind == CRITERION):
                 settled = "" if typed is None else f"adjustments.csv gives it {typed:g}."
-                settled = "The student is excused from it." if mark.excused or grade.status == "excused" else settled
                 matches = [match for match in grade.matches if match.startswith(f"{name} ")]
                 question.queue.append(Place(grade.student, grade.name, mark.answer, settled, matches))
     index = Index(lesson.slug, lesson.title, questions, former)
     write_file(index_path(out), json.dumps({"format": GRADING_FORMAT, **asdict(index)}))
+
+
+def is_excused(grade: Grade, name: str) -> bool:
+    """Such an answer needs no mark, so it is in no queue and no count."""
+    return grade.status == "excused" or grade.marks[name].excused
 
 
 def read_index(out: Path) -> Index:

@@ -1,6 +1,7 @@
 """Reading what a student handed in: a notebook from any editor, or one exported as a script."""
 
 import base64
+import itertools
 import json
 import re
 from collections import Counter
@@ -28,6 +29,9 @@ class Cell:
     role: str = ""  # The exercise or question that the lesson made this cell for.
     output: str = ""
     pictures: list[str] = field(default_factory=list)  # Pasted or plotted, as data: URLs.
+    # Each output in order, in the forms that it has: "text", "markdown", "html" and "picture". This is what a marker
+    # sees. `output` and `pictures` make an answer's digest, so reading them differently would unsettle stored marks.
+    displays: list[dict[str, str]] = field(default_factory=list)
 
 
 @dataclass
@@ -101,7 +105,33 @@ def _cell(data: dict[str, Any]) -> Cell:
         text = "" if pictures else _text(output.get("text")) or _readable(shown)
         cell.output += f"{(text or error).rstrip()}\n" if text or error else ""
         cell.pictures += pictures
+    cell.displays = _displays([_table(output) for output in data.get("outputs") or []])
     return cell
+
+
+def _displays(outputs: list[dict[str, object]]) -> list[dict[str, str]]:
+    displays = []
+    for is_printed, run in itertools.groupby(outputs, key=lambda output: "text" in output):
+        if is_printed:  # One line may be saved in several pieces.
+            displays.append({"text": "".join(_text(output["text"]) for output in run)})
+        else:
+            displays += [_forms(output) for output in run if "ename" in output or output.get("data")]
+    return displays
+
+
+def _forms(output: dict[str, object]) -> dict[str, str]:
+    if "ename" in output:
+        return {"text": f"{_text(output['ename'])}: {_text(output.get('evalue'))}"}
+    shown = _table(output["data"])
+    plain = _text(shown.get("text/plain"))
+    is_placeholder = re.fullmatch(r"<[\w.]+ (object|at |size |image ).*>", plain) and len(shown) > 1
+    forms = {
+        "text": "" if is_placeholder else plain,
+        "markdown": _text(shown.get("text/markdown") or shown.get("text/latex")),
+        "html": _text(shown.get("text/html")),
+        "picture": "".join(_pictures({kind: form for kind, form in shown.items() if kind != "text/html"})),
+    }
+    return {name: form for name, form in forms.items() if form}
 
 
 def _readable(shown: dict[str, object]) -> str:

@@ -11,6 +11,7 @@ from rlcourse.course.notebooks.building import ANSWER_PROMPT, lesson_cells
 from rlcourse.grading.submissions.notebook import NOT_SHOWN, Cell, Notebook, from_json
 
 MAX_CHARACTERS, MAX_PICTURE_CHARACTERS = 100_000, 16 * 2**20  # For a cell's text or output, and for its pictures.
+MAX_OUTPUTS = 5_000  # For a cell.
 _HEADING = r"(?:\*\*|#+ *)?Your answer[*:\s]*\(?`?{}\b`?\)?[*:]*"
 _ANY_HEADING = re.compile(r"Your answer\W+\(`\w+`\)")
 _WORDS = 15  # So many words at either end identify one of the lesson's cells.
@@ -72,7 +73,7 @@ def _whole(lesson: Lesson, notebook: Notebook) -> Written:
         if not cell.is_code and cell.source in given:
             cell = Cell("\n".join(re.findall(r"^#+ .*", cell.source, re.M)))
         answer.cells += [_within_limits(cell, answer.doubts)] if cell.source or cell.pictures else []
-    if not any(cell.output or cell.pictures for cell in notebook.cells):
+    if not any(cell.output or cell.pictures or cell.displays for cell in notebook.cells):
         answer.doubts.append("it was saved with no outputs.")
     return answer
 
@@ -84,7 +85,7 @@ def slimmed(lesson: Lesson, notebook: Notebook) -> Notebook:
     for cell in notebook.cells:
         if cell.is_code and cell.source.strip() not in kept:
             passes = "".join(re.findall(r"^\w+: \S+ Correct\..*\n", cell.output, re.M))
-            cell = replace(cell, output=passes[:MAX_CHARACTERS], pictures=[])
+            cell = replace(cell, output=passes[:MAX_CHARACTERS], pictures=[], displays=[])
         elif cell.pictures and any(cell.source == given.source for given in _given(lesson)):
             cell = replace(cell, pictures=[])
         cells.append(cell)
@@ -210,6 +211,22 @@ def _without_blanks(cells: list[Cell]) -> list[Cell]:
 def _within_limits(cell: Cell, doubts: list[str]) -> Cell:
     pictures = cell.pictures if sum(map(len, cell.pictures)) <= MAX_PICTURE_CHARACTERS else []
     shown = replace(cell, source=cell.source[:MAX_CHARACTERS], output=cell.output[:MAX_CHARACTERS], pictures=pictures)
+    shown.displays = _displays_within_limits(cell.displays)
     if shown != cell:
         doubts.append("a cell is too large to show whole. Open the student's own file.")
     return shown
+
+
+def _displays_within_limits(displays: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Text is cut short, and a picture or HTML is left out. The outputs that follow a long one are still shown."""
+    kept, text_room, picture_room = [], MAX_CHARACTERS, MAX_PICTURE_CHARACTERS
+    for forms in displays[:MAX_OUTPUTS]:
+        fitting = {}
+        for name, form in forms.items():
+            if name in ("text", "markdown") and text_room > 0:
+                fitting[name], text_room = form[:text_room], text_room - len(form)
+            elif name in ("html", "picture") and len(form) <= picture_room:
+                fitting[name], picture_room = form, picture_room - len(form)
+        if fitting or not forms:
+            kept.append(fitting)
+    return kept
