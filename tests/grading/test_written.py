@@ -89,7 +89,7 @@ def test_an_answer_that_changes_after_it_was_marked_is_flagged_until_it_is_marke
     room.adjust("a,why,1,")
     room.add("a.ipynb", notebook(why=f"{HEADING} Second."))  # The marker has only seen the first.
     for _ in range(2):
-        assert room.grade() == {"a": "8"} and "changed since it was marked" in room.rows["a"]["flags"]
+        assert room.grade() == {"a": "unsettled"} and "changed since it was marked" in room.rows["a"]["flags"]
     room.adjust("a,why,1,Read again.")
     assert room.grade() == {"a": "8"} and room.rows["a"]["flags"] == ""
 
@@ -99,8 +99,8 @@ def test_an_export_says_that_questions_are_unmarked(room):
         room.add(name, notebook())
     for rows, words in [([], "why is unmarked"), (["11,why,3,"], "still unmarked for 1")]:
         room.adjust(*rows)
-        room.grade(gradebook=FIXTURES / "canvas.csv")
+        room.grade(gradebook=FIXTURES / "canvas.csv", column="Sums homework")
         assert words in " ".join(room.summary.notes)
     room.adjust("11,why,3,", "14,why,0,")
-    room.grade(gradebook=FIXTURES / "canvas.csv")
+    room.grade(gradebook=FIXTURES / "canvas.csv", column="Sums homework")
     assert "unmarked" not in " ".join(room.summary.notes)

@@ -37,7 +37,7 @@ def test_marks_and_a_changed_rubric_item_reach_the_feedback(graded):
     assert "Give an example (-2.5)\n&lt;b&gt;Try&lt;/b&gt;" in graded.page("feedback/bo.html")
 
     graded.add("bo.ipynb", notebook(why="Now I know."))
-    assert graded.grade()["bo"] == "7.5" and "why has changed" in graded.rows["bo"]["flags"]
+    assert graded.grade()["bo"] == "unsettled" and "why has changed" in graded.rows["bo"]["flags"]
     assert "1 changed since marking" in marker.open("")
 
 
@@ -49,7 +49,7 @@ def test_two_markers_exchange_files_and_settle_a_conflict(graded, tmp_path):
         for score in scores:
             marker.send(score=score)
     stale = shutil.copy(away / "marks/two.json", graded.out / "marks")
-    assert graded.grade() == {"ann": "10", "bo": "7"}
+    assert graded.grade() == {"ann": "unsettled", "bo": "7"}
     assert "two gives 3 and one gives 1" in graded.rows["ann"]["flags"] and not graded.rows["bo"]["flags"]
     assert "1 in conflict" in here.open("") and "The markers disagree" in here.open("why/")
     here.send(score="1.5")

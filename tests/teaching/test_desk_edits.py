@@ -197,3 +197,15 @@ def test_an_excused_student_is_in_no_count(graded, marker, row):
         pages = marker.open(""), marker.open("idea/"), graded.page("class.html")
         assert all(f"{marked} of 2 marked" in page for page in pages)
         marker.send(score="1")
+
+
+def test_an_item_in_conflict_counts_as_unmarked_everywhere_until_it_is_saved(graded, marker):
+    marker.send(item_points="1", item_text="a")
+    other = Marker(graded.out, "other")
+    marker.open("idea/rubric"), other.open("idea/rubric")
+    marker.send(points="2"), other.send(text=""), other.confirm()
+    assert graded.grade("project")["ann"] == "unsettled"
+    assert "0 of 3 marked" in marker.open("") and "0 of 3 marked" in graded.page("class.html")
+    marker.open("idea/rubric")
+    marker.send("stay")
+    assert graded.grade("project")["ann"] == "2" and "1 of 3 marked" in marker.open("")

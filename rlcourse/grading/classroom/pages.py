@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rlcourse.course.lesson import Lesson
-from rlcourse.grading.classroom.marks import Grade
+from rlcourse.grading.classroom.marks import Grade, Mark
 from rlcourse.grading.classroom.oral import oral_topics
 from rlcourse.grading.classroom.records import file_stem
 from rlcourse.grading.classroom.templating import render
@@ -76,8 +76,7 @@ def write_class_pages(out: Path, lesson: Lesson, summary: Any, seed: int, isolat
         "bins": bins,
         "label_step": math.ceil(len(bins) * max(len(f"{round(edge, 2):g}") + 1 for edge, _ in bins) / PHONE_LABELS),
         "marked": {
-            name: (sum(grade.marks[name].score is not None for grade in some), len(some))
-            for name, some in answered.items()
+            name: (sum(_is_settled(grade.marks[name]) for grade in some), len(some)) for name, some in answered.items()
         },
         "averages": averages,
         "graded": len(scores),
@@ -96,6 +95,10 @@ def write_class_pages(out: Path, lesson: Lesson, summary: Any, seed: int, isolat
 
 def _to_mark(grades: list[Grade], name: str) -> list[Grade]:
     return [grade for grade in grades if grade.own_file and grade.marks[name].answer and not is_excused(grade, name)]
+
+
+def _is_settled(mark: Mark) -> bool:
+    return mark.score is not None and not mark.unsettled
 
 
 def _histogram(scores: list[float], most: float) -> list[tuple[float, int]]:

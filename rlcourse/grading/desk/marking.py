@@ -45,9 +45,10 @@ class Desk:
     def seats(self, question: Question) -> list[Seat]:
         """Return this marker's share, and every conflict."""
         marks, seats = self.marks(question), []
+        disputed = set(self.ledger.rubric_conflicts(question.name))
         for place in question.queue:
             key, given = hashlib.sha256(place.student.encode()).hexdigest()[:12], marks.get(place.student, [])
-            state = _state(place, given, question.points)
+            state = _state(place, given, question.points, disputed)
             # By the id alone, so that a late submission moves no one else to another marker.
             if int(key, 16) % self.share[1] == self.share[0] - 1 or state == CONFLICT:
                 label = f"Student {key[:6]}" if self.hide_names else f"{place.student} {place.name}".strip()
@@ -96,10 +97,14 @@ def _answers(count: int) -> str:
     return "1 answer" if count == 1 else f"{count} answers"
 
 
-def _state(place: Place, given: list[Given], most: float) -> str:
+def _state(place: Place, given: list[Given], most: float, disputed: set[str]) -> str:
+    if place.settled:
+        return DONE
     if len(given) > 1:
         return CONFLICT
-    if given and given[0].score is not None:
-        entry = given[0].entry
-        return DONE if entry.answer == place.answer and entry.out_of in (None, most) else CHANGED
-    return DONE if place.settled else TO_DO
+    if not given or given[0].score is None:
+        return TO_DO
+    entry = given[0].entry
+    if entry.answer != place.answer or entry.out_of not in (None, most):
+        return CHANGED
+    return TO_DO if disputed.intersection(entry.ticks) else DONE
