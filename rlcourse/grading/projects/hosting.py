@@ -7,70 +7,109 @@ import json
 import sys
 import types
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, BinaryIO, NoReturn
-
-import gymnasium as gym
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
 
 from rlcourse.core.adapters import as_agent
 from rlcourse.core.agent import Agent
+from rlcourse.core.loop import Actor
+from rlcourse.core.seeds import seed_global_generators
 from rlcourse.core.spaces.as_json import space_from_json
 from rlcourse.core.transition import Transition
 from rlcourse.core.user_code import describe_error
 from rlcourse.errors import RlcourseError, RlcourseWarning
+from rlcourse.grading.projects.stand_in import StandIn
 from rlcourse.grading.projects.wire import from_wire, to_wire
 from rlcourse.grading.sandbox import stand_ins
+from rlcourse.grading.trials import Reply
 from rlcourse.training.loading import load
 
+CHECKED_STEPS = 300
 
-class Elsewhere(gym.Env):
-    """Stands for the environment. It has the spaces, and cannot be stepped."""
 
-    def __deepcopy__(self, _: object) -> NoReturn:
-        raise RlcourseError("The agent plans in a copy of the environment, and here it may only choose actions.")
+class Guest:
+    """A loaded agent, and the episode that it is in."""
 
-    def __init__(self, spaces: list[dict[str, Any]]) -> None:
-        self.observation_space, self.action_space = map(space_from_json, spaces)
+    def __init__(self, job: dict[str, Any], variety: int) -> None:
+        observations, actions = map(space_from_json, job["spaces"])
+        self.env = StandIn(observations, actions, variety)
+        self.flags: list[str] = []
+        self.actor: Actor | None = None
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            seed_global_generators(0)
+            self.agent = as_agent(self._load(job), self.env)
+            self.agent.observation_statistics(self.env)
+        self.flags += [str(warning.message) for warning in caught or [] if warning.category is RlcourseWarning]
+        self.env.use.allowed = False
 
-    def reset(self, *, seed: int | None = None, options: dict | None = None) -> Any:
-        raise RlcourseError("The agent tries to play the environment itself, and here it may only choose actions.")
+    @contextmanager
+    def playing(self) -> Iterator[None]:
+        seed_global_generators(0)
+        with self.agent.aside(0):
+            yield
 
-    def step(self, action: object) -> Any:
-        return self.reset()
+    def answer(self, message: Reply) -> object:
+        if self.actor and message["last"]:
+            self.actor.observe(Transition(**from_wire(message["last"])))
+        else:
+            self.actor = self.agent.make_actor(self.env, explore=False, training=False)
+        self.actor.player = message["player"]
+        return to_wire(self.actor.act(from_wire(message["observation"]), from_wire(message["legal"])))
+
+    def _load(self, job: dict[str, Any]) -> Agent:
+        """Run the definitions that the agent's class needs, and none of the notebook's training."""
+        if not job["class"]:
+            return load("agent.zip", env=self.env)
+        stand_ins.for_slices()
+        module = sys.modules["__main__"] = types.ModuleType("__main__")
+        self._run(job["before_making"], module)
+        if not isinstance(kind := vars(module).get(job["class"]), type):
+            missing = f"The agent is a {job['class']}, and no code that was handed in could define that class."
+            raise RlcourseError(" ".join([missing, *self.flags]))
+        try:
+            agent = load("agent.zip", agent=kind, env=self.env)
+        except RlcourseError as error:  # A statement that failed is the likely cause.
+            raise RlcourseError(" ".join([*self.flags, str(error)])) from error
+        self._run(job["after_making"], module)
+        return agent
+
+    def _run(self, sources: Iterable[str], module: types.ModuleType) -> None:
+        for source in sources:
+            try:
+                exec(compile(source, "the student's code", "exec"), vars(module))
+            except (Exception, SystemExit) as error:  # The class may well work without this statement.
+                line = source.partition("\n")[0][:80]
+                self.flags.append(f"The class may need `{line}`, which failed: {describe_error(error)}.")
 
 
 def host(job: dict[str, Any], requests: BinaryIO, send: Callable[[object], None]) -> None:
     try:
-        env = Elsewhere(job["spaces"])
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            agent = as_agent(_load(job, env), env)
-            agent.observation_statistics(env)
-        ours = [str(warning.message) for warning in caught if warning.category is RlcourseWarning]
-        send({"loaded": type(agent).__name__, "warning": " ".join(ours)})
-        with agent.aside(0):
-            actor = None
+        guest = Guest(job, variety=50)
+        send({"loaded": type(guest.agent).__name__, "warning": " ".join(guest.flags)})
+        answered: list[tuple[Reply, object]] = []
+        with guest.playing():
             for message in map(json.loads, requests):
-                if actor and message["last"]:
-                    actor.observe(Transition(**from_wire(message["last"])))
-                else:
-                    actor = agent.make_actor(env, explore=False, training=False)
-                actor.player = message["player"]
-                send({"action": to_wire(actor.act(from_wire(message["observation"]), from_wire(message["legal"])))})
+                if "confirm" in message:
+                    _require_same_answers(job, answered)
+                    send({"confirmed": True})
+                    continue
+                action = guest.answer(message)
+                if guest.env.use.played and len(answered) < CHECKED_STEPS:
+                    answered.append((message, action))
+                send({"action": action})
     except BaseException as error:  # Whatever the student's code raises.
         send({"error": str(error) if isinstance(error, RlcourseError) else describe_error(error)})
 
 
-def _load(job: dict[str, Any], env: gym.Env) -> Agent:
-    """Run the definitions that the agent's class needs, and none of the notebook's training."""
-    if not job["class"]:
-        return load("agent.zip", env=env)
-    stand_ins.for_slices()
-    module = sys.modules["__main__"] = types.ModuleType("__main__")
-    for source in job["statements"]:
-        with suppress(Exception, SystemExit):  # The class may well work without this statement.
-            exec(compile(source, "the student's code", "exec"), vars(module))
-    if not isinstance(kind := vars(module).get(job["class"]), type):
-        raise RlcourseError(f"The agent is a {job['class']}, and no code that was handed in could define that class.")
-    return load("agent.zip", agent=kind, env=env)
+def _require_same_answers(job: dict[str, Any], answered: list[tuple[Reply, object]]) -> None:
+    """If the constructor's made-up steps have left no trace, an agent that was given others acts alike."""
+    if not answered:
+        return
+    twin = Guest(job, variety=3)
+    with twin.playing():
+        if any(twin.answer(message) != action for message, action in answered):
+            raise RlcourseError(
+                "Its actions depend on steps that its constructor takes in the environment, and what it works out from "
+                "them is not in the saved file. Keep that, or the scaled model, in an attribute of the agent."
+            )
