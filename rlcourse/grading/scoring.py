@@ -8,7 +8,6 @@ import html
 import re
 import secrets
 import threading
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -62,6 +61,7 @@ class Scored:
     answer: Answer
     whole_notebook: bool = False  # It came from running every cell, so `answer` is only the likeliest code.
     flags: list[str] = field(default_factory=list)
+    replay_differs: bool = False  # Running every cell showed something that the answer alone did not.
 
 
 def secret_seed() -> int:
@@ -77,12 +77,12 @@ def preload_for(lesson: Lesson) -> list[str]:
 
 
 def score_answers(
-    trials: Trials, notebook: Notebook, modules: dict[str, str], seed: int, explained: Iterable[str] | None = None
+    trials: Trials, notebook: Notebook, modules: dict[str, str], seed: int, explained: dict[str, Scored] | None = None
 ) -> dict[str, Scored]:
     """Probe each exercise in the worker, and judge it here.
 
-    With `explained`, only those are scored, and the worker is given their expected results to experiment with. So
-    no mark may depend on that.
+    With `explained`, which are earlier results, only those are scored again, and the worker is given their expected
+    results to experiment with. So no mark may depend on that.
     """
     lesson, limits = trials.lesson, trials.runner.limits
     answers = find_answers(lesson, notebook, modules)
@@ -99,6 +99,8 @@ def score_answers(
         tries[key.name].append(Scored(_result(key, answer, reply, limits), answer))
 
     failing = [name for name in keys if not any(scored.result for scored in tries[name])]
+    if explained is not None:
+        failing = [name for name in failing if explained[name].replay_differs]
     if doubtful := [name for name in failing if notebook.data or not is_plain(lesson, notebook, answers[name])]:
         replayed = trials.of_notebook(notebook, modules, [sent[name] for name in doubtful], seed)
         for reply in replayed["saw"]:
@@ -125,14 +127,16 @@ def score_in_secret(trials: Trials, notebook: Notebook, modules: dict[str, str],
     return scores
 
 
-def with_evidence(scores: dict[str, Scored]) -> list[str]:
+def with_evidence(scores: dict[str, Scored]) -> dict[str, Scored]:
     """Return the exercises that ran and failed, so that their message shows an input."""
-    return [name for name, scored in scores.items() if scored.result.status in ("mistake", "wrong", "error")]
+    return {name: scored for name, scored in scores.items() if scored.result.status in ("mistake", "wrong", "error")}
 
 
 def _best(tries: list[Scored], shown_as_passed: bool) -> Scored:
     best = max(tries, key=lambda scored: _RANKS.get(scored.result.status, 1))
     name = best.result.name
+    alone = [scored.result for scored in tries if not scored.whole_notebook]
+    best.replay_differs = any(scored.result not in alone for scored in tries)
     rivals = [other.result for other in tries if other.whole_notebook == best.whole_notebook]
     if best.result.passed and any(not other and _RANKS.get(other.status, 1) for other in rivals):
         best.flags.append(f"{name} passes at one place in the notebook, and fails at another. The pass counts.")

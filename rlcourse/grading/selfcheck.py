@@ -77,7 +77,7 @@ def score_in(runner: Runner, lesson: Lesson, notebook: Notebook, path: Path) -> 
     seed = VISIBLE_SEED if isinstance(lesson, release.Release) else CHECK_SEED
     trials = Trials(lesson, runner)
     first = score_answers(trials, notebook, modules, seed)
-    unnamed = [name for name in with_evidence(first) if first[name].result.status != "mistake"]
+    unnamed = {name: scored for name, scored in with_evidence(first).items() if scored.result.status != "mistake"}
     scores = (first | score_answers(trials, notebook, modules, seed, unnamed)).values()
     report = Report(lesson.slug, lesson.version, [scored.result for scored in scores])
     report.notes += [flag for scored in scores for flag in scored.flags]
