@@ -20,17 +20,13 @@ import psutil
 from rlcourse.grading.sandbox.confinement import SCRATCH
 from rlcourse.grading.sandbox.failure import CannotStart
 from rlcourse.grading.sandbox.isolation import Isolation, Sandbox, candidates, unconfined
+from rlcourse.grading.sandbox.processes import APART, close_quietly, kill, read_lines, usage
 from rlcourse.grading.sandbox.scratch import megabytes_in, require_room, scratch_folder
 from rlcourse.grading.sandbox.self_test import fault_of
 
-MAX_REPLY_BYTES, MAX_PROCESSES, START_SECONDS = 8 * 2**20, 32, 300
+MAX_PROCESSES, START_SECONDS = 32, 300
 REPLAY_FACTOR = 12  # A whole notebook has so many times an exercise's seconds.
 MAX_STEPS, MAX_PROBES, MAX_RERUNS = 20_000, 200, 3
-# In a group of its own, or Ctrl-C would reach it and look like the student's crash.
-if sys.platform == "win32":
-    _APART = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-else:
-    _APART = {"start_new_session": True}
 WAITING_FACTOR = 3  # Time is counted on the processor, so a busy machine costs no marks. This ends a sleeper.
 
 
@@ -57,7 +53,7 @@ class Runner:
 
     def close(self) -> None:
         if self._process is not None:
-            _kill([*self._family(), self._process])
+            kill([*self._family(), self._process])
             self._process.wait()
         self._process = None
         self._resources.close()
@@ -103,7 +99,7 @@ class Runner:
     def conversation(self, job: dict[str, Any]) -> Iterator[Callable[[dict[str, Any] | None], dict[str, Any]]]:
         """Yield a function that sends a message, if given one, and returns the reply. The time limit is for all."""
         with self._job(job, sys.maxsize // 2, WAITING_FACTOR) as (requests, replies):
-            timer = threading.Timer(self.limits.seconds, lambda: _kill(self._job_processes()))
+            timer = threading.Timer(self.limits.seconds, lambda: kill(self._job_processes()))
             deadline = time.monotonic() + self.limits.seconds
 
             def exchange(message: dict[str, Any] | None) -> dict[str, Any]:
@@ -129,7 +125,7 @@ class Runner:
             self._folder = stack.enter_context(scratch_folder()) if self.isolation.fork else self._home
             requests, source = self._connect(stack)
             replies: queue.Queue[bytes] = queue.Queue(MAX_STEPS + 2)
-            reader = threading.Thread(target=_read_lines, args=(source, replies, 1 + lines), daemon=True)
+            reader = threading.Thread(target=read_lines, args=(source, replies, 1 + lines), daemon=True)
             reader.start()
             try:
                 with suppress(OSError):  # If it has died, the missing "ready" says so.
@@ -164,21 +160,21 @@ class Runner:
             environment = self.isolation.environment(self._as_seen(home))
             command = self.isolation.command(self.preload, home)
             try:
-                self._process = psutil.Popen(command, env=environment, cwd=home, stderr=self._log, **_APART, **streams)
+                self._process = psutil.Popen(command, env=environment, cwd=home, stderr=self._log, **APART, **streams)
             except OSError as error:
                 raise CannotStart(str(error)) from error
 
     def _connect(self, stack: ExitStack) -> tuple[IO[bytes], IO[bytes]]:
         assert self._process is not None
         if not self.isolation.fork:
-            stack.callback(_close_quietly, self._process.stdin)
+            stack.callback(close_quietly, self._process.stdin)
             return self._process.stdin, self._process.stdout
         ours, theirs = socket.socketpair()
         with theirs, suppress(OSError):
             socket.send_fds(self._control, [b"."], [theirs.fileno()])
         requests, replies = ours.makefile("wb"), ours.makefile("rb")
         stack.enter_context(ours)
-        stack.callback(_close_quietly, requests)
+        stack.callback(close_quietly, requests)
         stack.callback(ours.shutdown, socket.SHUT_RDWR)
         return requests, replies
 
@@ -203,12 +199,12 @@ class Runner:
 
     def _reply(self, replies: "queue.Queue[bytes]", *, fresh: bool = True) -> dict[str, Any]:
         """With `fresh`, the time limit starts again. Reading the usage costs more than a step of an episode."""
-        started, seconds_before = time.monotonic(), self._usage()[0] if fresh else math.inf
+        started, seconds_before = time.monotonic(), usage(self._job_processes())[0] if fresh else math.inf
         while not self.cancelled.is_set():
             try:
                 reply = json.loads(replies.get(timeout=0.2))
             except queue.Empty:
-                seconds, megabytes, processes = self._usage()
+                seconds, megabytes, processes = usage(self._job_processes())
                 waited = time.monotonic() - started
                 if seconds - seconds_before > self.limits.seconds or waited > WAITING_FACTOR * self.limits.seconds:
                     return {"fault": "timeout"}
@@ -220,15 +216,6 @@ class Runner:
             else:
                 return reply if isinstance(reply, dict) and "fault" not in reply else {"fault": "crash"}
         raise KeyboardInterrupt
-
-    def _usage(self) -> tuple[float, float, int]:
-        """Return the job's processor seconds, megabytes and number of processes."""
-        seconds, megabytes, processes = 0.0, 0.0, self._job_processes()
-        for process in processes:
-            with suppress(psutil.Error):
-                seconds += sum(process.cpu_times()[:2])
-                megabytes += process.memory_info().rss / 2**20
-        return seconds, megabytes, len(processes)
 
     def _job_processes(self) -> list[psutil.Process]:
         return [p for p in (self._process, *self._family()) if p][self.isolation.processes_above_a_job :]
@@ -243,7 +230,7 @@ class Runner:
         """End the job. Return False if the server has died."""
         survived = not self.isolation.fork
         if self.isolation.fork:
-            _kill(self._job_processes())
+            kill(self._job_processes())
             with suppress(OSError):
                 try:
                     if self._control.recv(1):  # The server has seen the job end, and can take another.
@@ -269,21 +256,3 @@ def best_isolation(hidden: Sequence[Path] = (), last_resort: Sequence[Isolation]
             return isolation
         failures.append((isolation.sandbox, fault))
     return replace(unconfined(), failures=tuple(failures))
-
-
-def _read_lines(source: IO[bytes], lines: "queue.Queue[bytes]", count: int) -> None:
-    with suppress(OSError, ValueError), source:
-        for _ in range(count):
-            lines.put(source.readline(MAX_REPLY_BYTES))
-    lines.put(b"")
-
-
-def _kill(processes: list[psutil.Process]) -> None:
-    for process in processes:
-        with suppress(psutil.Error):
-            process.kill()
-
-
-def _close_quietly(stream: IO[bytes]) -> None:
-    with suppress(OSError):
-        stream.close()
