@@ -17,16 +17,17 @@ from rlcourse.storage.files import write_file
 
 def sweep(
     file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The env, agents, settings and seeds.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Runs that it already holds are not repeated.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Runs that it holds are reused if up to date.")],
     jobs: Annotated[int | None, typer.Option(min=1, help="Runs at a time. Default: one for each core.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
 ) -> None:
     """Train agents x settings x seeds, and compare them."""
     from rlcourse.experiments import sweep as sweeping
+    from rlcourse.experiments.sweep_file import read_sweep_file
 
     sys.path.append(str(file.resolve().parent))  # So that module:Class finds a file beside it.
     try:
-        comparison = sweeping.sweep(**sweeping.read_sweep_file(file), out=out, jobs=jobs, ray=ray)
+        comparison = sweeping.sweep(**read_sweep_file(file), out=out, jobs=jobs, ray=ray)
     except KeyboardInterrupt:
         raise RlcourseError("Interrupted. The finished runs are kept: run the same command to carry on.") from None
     print(comparison, f"{comparison.new_runs} runs were new.", comparison.save(out / "report.html"), sep="\n")
@@ -84,8 +85,7 @@ def tune(
         found = tune(agent, env, minutes=minutes, trials=trials, steps=steps, fixed=fixed, seed=seed, jobs=jobs)
     except KeyboardInterrupt:
         raise RlcourseError("Interrupted before any settings were confirmed.") from None
-    options = [f"--set {name}={str(value).replace(' ', '')}" for name, value in found.settings.items()]
-    print(
-        "Or run:",
-        shlex.join(["rlcourse", "train", agent, env, "--steps", str(found.steps), *" ".join(options).split()]),
-    )
+    command = ["rlcourse", "train", agent, env, "--steps", str(found.steps), "--seed", str(found.seeds[0])]
+    for name, value in found.settings.items():
+        command += ["--set", f"{name}={str(value).replace(' ', '')}"]
+    print("Or run:", shlex.join(command))

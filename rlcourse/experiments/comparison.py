@@ -19,12 +19,11 @@ from rlcourse.experiments.statistics import (
     probability_of_improvement,
     told_apart,
 )
+from rlcourse.experiments.sweep_folder import read_manifest, read_result
 from rlcourse.storage.files import PathLike, write_file
-from rlcourse.storage.text import read_versioned_json
 from rlcourse.training.evaluation import TEST_EPISODES
 from rlcourse.training.history import History
 
-SWEEP_FORMAT = 1
 MAX_FOR_ALL_PAIRS, MAX_CURVES = 4, 7
 
 
@@ -48,6 +47,7 @@ class Comparison:
     failures: list[str] = field(default_factory=list)
     unfinished: int = 0
     new_runs: int = 0  # How many the sweep had to do, and did not find in its folder.
+    reuse: str = ""  # Which it did find there, in words.
 
     @functools.cached_property
     def iqm(self) -> dict[str, Estimate]:
@@ -103,7 +103,8 @@ class Comparison:
         rows = [f"  {label:<{width}}  {iqm}, {len(self.scores[label])} seeds" for label, iqm in self.iqm.items()]
         verdicts = [f"{v.text} Probability of improvement: {_chance(v.probability)}." for v in self.verdicts]
         heading = f"Interquartile mean (95% interval) of {self.score_meaning}:"
-        return "\n".join([heading, *rows, *verdicts, *self.notes, *(f"Failed: {text}" for text in self.failures[:10])])
+        failures = [f"Failed: {text}" for text in self.failures[:10]]
+        return "\n".join(filter(None, [heading, *rows, *verdicts, *self.notes, *failures, self.reuse]))
 
     def _repr_html_(self) -> str:
         return self._html(page=False)
@@ -178,17 +179,10 @@ def from_results(manifest: dict[str, Any], results: dict[str, dict[str, Any]]) -
     return comparison
 
 
-def read_result(folder: Path, name: str) -> dict[str, Any]:
-    path = folder / "runs" / Path(name).name / "result.json"
-    return (
-        read_versioned_json(path, SWEEP_FORMAT, "Delete it, and the sweep repeats that run.") if path.exists() else {}
-    )
-
-
 def _from_folder(folder: Path) -> Comparison:
     if not (folder / "sweep.json").exists():
         raise RlcourseError(f"{folder} has no sweep.json. Give the folder that a sweep wrote to.")
-    manifest = read_versioned_json(folder / "sweep.json", SWEEP_FORMAT, "Run the sweep again; no run is repeated.")
+    manifest = read_manifest(folder)
     try:
         comparison = from_results(manifest, {r["folder"]: read_result(folder, r["folder"]) for r in manifest["runs"]})
     except (KeyError, TypeError) as error:

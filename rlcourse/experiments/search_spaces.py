@@ -1,5 +1,12 @@
 """Which settings `tune` tries for each built-in agent. A list gives choices, and a pair of numbers a range."""
 
+import dataclasses
+import inspect
+import re
+from collections.abc import Callable
+
+from rlcourse.agents.base.builtin import BuiltInAgent
+
 Space = dict[str, list[object] | tuple[float, float]]
 
 _GAMMA: Space = {"gamma": [0.8, 0.9, 0.95, 0.99]}
@@ -36,3 +43,26 @@ SPACES: dict[str, Space] = {
     "epsilon-greedy": {"epsilon": (0.003, 0.3)},
     "ucb": {"c": (0.1, 4.0)},
 }
+
+
+def typed_range(
+    name: str, ends: tuple[float, float], make: Callable[..., object], agent: object
+) -> tuple[float, float]:
+    """Give a range's ends the type of the setting, however they were written. `agent` is one that `make` made."""
+    declared, default = "", None
+    for maker in (type(agent), make):
+        parameter = inspect.signature(maker).parameters.get(name)
+        if parameter:
+            declared, default = str(parameter.annotation), parameter.default
+    if isinstance(agent, BuiltInAgent):
+        for field in dataclasses.fields(agent.settings):
+            if field.name == name:
+                declared, default = str(field.type), getattr(agent.settings, name)
+    types = re.findall(r"\w+", declared)
+    low, high = ends
+    if "int" in types and "float" not in types:
+        return (int(low), int(high)) if low % 1 == high % 1 == 0 else ends
+    # Where nothing gives the type, (0, 1) still means fractions: a choice of two is written as a list.
+    if "float" in types or isinstance(default, float) or ends == (0, 1):
+        return float(low), float(high)
+    return ends

@@ -18,9 +18,9 @@ from rlcourse.core.environments.making import EnvLike, opened
 from rlcourse.core.machine import default_jobs
 from rlcourse.errors import RlcourseError, RlcourseWarning, require_count
 from rlcourse.experiments.comparison import Comparison
-from rlcourse.experiments.search_spaces import SPACES, Space
-from rlcourse.experiments.sweep import sweep
-from rlcourse.experiments.variants import agent_maker
+from rlcourse.experiments.search_spaces import SPACES, Space, typed_range
+from rlcourse.experiments.sweep import train_and_compare
+from rlcourse.experiments.variants import Variant, agent_maker
 from rlcourse.training.progress_bar import in_notebook
 
 if TYPE_CHECKING:
@@ -34,7 +34,10 @@ RANDOM_TRIALS = 6  # Before Optuna starts to use what it has seen.
 
 @dataclass(repr=False)
 class Tuning:
-    """`settings` are ready to pass, as in `DQN(env, **tuning.settings)`. `score` is their mean on the new seeds."""
+    """`settings` are ready to pass, as in `DQN(env, **tuning.settings)`.
+
+    `score` is their mean over `seeds`, from `train(agent, env, steps=steps)` and `evaluate(agent, env, seed=seed)`.
+    """
 
     settings: Settings
     score: float
@@ -42,17 +45,19 @@ class Tuning:
     steps: int
     trials: list[tuple[Settings, float]]  # Each with its one run's score, or NaN if it failed.
     confirmation: Comparison
+    seeds: list[int]
 
     def __repr__(self) -> str:
-        seeds = len(self.confirmation.scores["defaults"])
-        lines = [f"Tried {len(self.trials)} settings, for {self.steps:,} steps each. On {seeds} new seeds:"]
-        if "tuned" not in self.confirmation.scores:
+        seeds = ", ".join(map(str, self.seeds))
+        lines = [f"Tried {len(self.trials)} settings, for {self.steps:,} steps each. On the new seeds {seeds}:"]
+        if list(self.confirmation.scores) == ["defaults"] and not self.confirmation.failures:
             lines.append(f"  the defaults, which no trial beat, score {self.default_score:.5g}.")
         else:
             for label, scores in self.confirmation.scores.items():
                 lines.append(f"  {label:<9}{np.mean(scores):.5g}  ({', '.join(f'{x:.4g}' for x in scores)})")
             if self.score == self.default_score:
                 lines.append("The best trial did not hold up, so keep the defaults.")
+        lines += [f"Failed: {failure}" for failure in self.confirmation.failures]
         if failed := [settings for settings, score in self.trials if math.isnan(score)]:
             lines.append(f"{len(failed)} of the trials failed. To see why, train with the first of them: {failed[0]}")
         elif len(self.trials) > 2 and len({score for _, score in self.trials}) == 1:
@@ -82,7 +87,7 @@ def tune(
     minutes, trials: the budget; with both, whichever ends first. Default: 5 minutes, which include confirming.
     steps: in each run. Default: a built-in agent's usual budget.
     space: what to try, as in {"gamma": [0.9, 0.99], "learning_rate": (1e-4, 1e-2)}. A list gives choices, and a pair
-        a range, on a log scale if it is positive. Default: a built-in agent's own.
+        a range, of floats for a float setting, on a log scale if it is positive. Default: a built-in agent's own.
     fixed: settings for every run, which are not searched.
     seeds: how many new ones the winner and the defaults are each run on at the end.
     seed: fixes the search, given a number of `trials`.
@@ -99,8 +104,9 @@ def tune(
     space, steps = _plan(make, env, space, steps, fixed)
 
     def run(variants: dict[str, Settings], run_seeds: list[int]) -> Comparison:
-        agents = {label: {"agent": make, **fixed, **settings} for label, settings in variants.items()}
-        return sweep(agents, env, steps=steps, seeds=run_seeds, jobs=jobs, progress=False)
+        chosen = [Variant(label, make, fixed | settings) for label, settings in variants.items()]
+        # With no other option, `train` evaluates and keeps weights just as it will for the user.
+        return train_and_compare(chosen, env, run_seeds, {"steps": steps}, jobs=jobs)
 
     tried: list[tuple[Settings, float]] = []
     rounds: list[float] = []
@@ -129,12 +135,17 @@ def tune(
         bar.set_postfix_str("confirming on new seeds")
         winner, _ = max(tried, key=lambda pair: -math.inf if math.isnan(pair[1]) else pair[1])
         finalists = {"tuned": winner, "defaults": {}} if winner else {"defaults": {}}
-        confirmation = run(finalists, [1_000 * seed + 500 + number for number in range(seeds)])
+        new_seeds = [1_000 * seed + 500 + number for number in range(seeds)]
+        confirmation = run(finalists, new_seeds)
 
-    means = {label: float(np.mean(scores)) for label, scores in confirmation.scores.items()}
+    # Settings that fail on one of the seeds have no score that could be repeated.
+    means = {label: float(np.mean(scores)) for label, scores in confirmation.scores.items() if len(scores) == seeds}
+    if not means:
+        raise RlcourseError(f"No settings ran on all of the new seeds. The first failure, {confirmation.failures[0]}")
     default_score = means.get("defaults", -math.inf)
     score = max(means.values())
-    tuning = Tuning(fixed | (winner if score > default_score else {}), score, default_score, steps, tried, confirmation)
+    best = fixed | (winner if score > default_score else {})
+    tuning = Tuning(best, score, default_score, steps, tried, confirmation, new_seeds)
     if progress is not False and not in_notebook():  # A notebook shows the result by itself.
         print(tuning)
     return tuning
@@ -178,6 +189,10 @@ def _plan(make: Any, env: EnvLike, space: Space | None, steps: int | None, fixed
             raise RlcourseError(f"{name} needs a list of choices or a pair (low, high), and must not be fixed too.")
         if is_built_in and name not in SPACES.get(example.name, {}):
             kind(example.env_info, seed=0, **fixed, **{name: values[0]})  # Refuses a name that is mistyped.
+    space = {
+        name: values if isinstance(values, list) else typed_range(name, values, kind, example)
+        for name, values in space.items()
+    }
     steps = example.plan.get("steps") if steps is None and is_built_in else steps
     if steps is None:
         raise RlcourseError("Say how long each run is: pass steps=....")
@@ -192,8 +207,10 @@ def _suggested(trial: "Trial", space: Space) -> Settings:
         elif all(isinstance(end, int) for end in values):
             settings[name] = trial.suggest_int(name, int(values[0]), int(values[1]), log=values[0] > 0)
         else:
-            rounded = float(f"{trial.suggest_float(name, *values, log=values[0] > 0):.3g}")
-            settings[name] = min(max(rounded, values[0]), values[1])
+            low, high = values
+            digits = 3 + max(0, int(math.log10(max(-low, high) / (high - low))))  # More in a range like (0.99, 0.999).
+            rounded = float(f"{trial.suggest_float(name, low, high, log=low > 0):.{digits}g}")
+            settings[name] = min(max(rounded, low), high)
     return settings
 
 

@@ -1,37 +1,31 @@
-"""Doing a sweep's runs: here, in joblib's processes, or on a Ray cluster.
+"""Doing a sweep's runs in joblib's processes, or on a Ray cluster.
 
 A task goes out as bytes and its result comes back as plain data, so a worker needs no disk in common with us.
-Workers are reused, from run to run and from sweep to sweep, and so import TensorFlow and compile only once.
+Workers are reused from run to run, and so import TensorFlow and compile only once.
 """
 
-import copy
-import random
-import tempfile
+import os
+import sys
+import threading
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from pathlib import Path
+from contextlib import suppress
 from types import ModuleType
-from typing import Any
 
 import cloudpickle
-import numpy as np
+import psutil
 
-from rlcourse.agents.base.registry import agent_class
-from rlcourse.core.agent import Agent
-from rlcourse.core.environments.making import opened
-from rlcourse.core.seeds import global_generators_kept
-from rlcourse.core.user_code import describe_error
 from rlcourse.errors import RlcourseError
-from rlcourse.nn.startup import quieten_later
-from rlcourse.training.evaluation import TEST_EPISODES, evaluate
-from rlcourse.training.run_folder import settings_of, versions
-from rlcourse.training.train import train
+from rlcourse.experiments.inputs import Inputs, Snapshot
+from rlcourse.experiments.one_run import Task, run_in_worker
+from rlcourse.experiments.sweep_folder import Json
 
-Outcomes = Iterator[tuple[int, dict[str, Any]]]  # A task's index and its result, in the order that they finish.
+Outcomes = Iterator[tuple[int, Json]]  # A task's index and its result, in the order that they finish.
 CRASHED = {"error": "Its process crashed, or was killed, perhaps for lack of memory."}
 
 
-def serialised(task: Any, own_modules: Iterable[ModuleType]) -> bytes:
+def serialised(task: Task, own_modules: Iterable[ModuleType]) -> bytes:
     modules = [module for module in own_modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()]
     try:
         for module in modules:
@@ -47,29 +41,35 @@ def serialised(task: Any, own_modules: Iterable[ModuleType]) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def do_task(index: int, task: Any, seed: int) -> tuple[int, dict[str, Any]]:
-    """`task` is bytes in a worker. Here it is never unpacked from bytes: that would rewrite the user's classes."""
-    if sent := isinstance(task, bytes):
-        quieten_later()
-    try:
-        with global_generators_kept():
-            # A student's agent or env may draw from these. Seeded, it gives the same run on any worker.
-            random.seed(seed)
-            np.random.seed(seed % 2**32)
-            return index, _train_and_test(seed, *(cloudpickle.loads(task) if sent else copy.deepcopy(task)))
-    except (Exception, SystemExit) as error:  # One failure must not stop the rest.
-        return index, {
-            "error": str(error) if isinstance(error, RlcourseError) else describe_error(error, one_line=True)
-        }
+class _Crew:
+    """The present workers. joblib keeps them between sweeps, and replaces them when `number` changes."""
+
+    def __init__(self) -> None:
+        self.number = 0
+        self.inputs: Inputs = {}  # What they have read, and may still hold in memory.
+        self._surroundings: object = None
+
+    def refresh(self, always: bool) -> None:
+        surroundings = (os.getcwd(), list(sys.path), dict(os.environ))
+        if always or surroundings != self._surroundings or Snapshot().changed(self.inputs):
+            self.number, self.inputs, self._surroundings = self.number + 1, {}, surroundings
 
 
-def on_joblib(tasks: list[tuple[Any, int]], jobs: int) -> Outcomes:
+_crew = _Crew()
+
+
+def on_joblib(tasks: list[tuple[bytes, int]], jobs: int, *, new_workers: bool) -> Outcomes:
+    """`new_workers` is for runs that will be stored: what those import must be what is installed now."""
     from joblib import Parallel, delayed
 
     def pool(indices: list[int], size: int) -> Outcomes:
-        parallel = Parallel(size, return_as="generator_unordered", batch_size=1, pre_dispatch=size)
-        return parallel(delayed(do_task)(index, *tasks[index]) for index in indices)
+        start = {"initializer": _start_worker, "initargs": (os.getpid(), _crew.number)}
+        parallel = Parallel(size, "loky", "generator_unordered", batch_size=1, pre_dispatch=size, **start)
+        for index, result in parallel(delayed(run_in_worker)(index, *tasks[index]) for index in indices):
+            _crew.inputs |= result["inputs"]
+            yield index, result
 
+    _crew.refresh(always=new_workers and bool(tasks))
     left = list(range(len(tasks)))
     while left:
         try:
@@ -85,7 +85,25 @@ def on_joblib(tasks: list[tuple[Any, int]], jobs: int) -> Outcomes:
                     yield index, CRASHED
 
 
-def on_ray(tasks: list[tuple[Any, int]], address: str) -> Outcomes:
+def _start_worker(parent: int, crew_number: int) -> None:
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each one watches it."""
+    with suppress(psutil.NoSuchProcess):
+        watched = psutil.Process(parent)
+        while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    for child in psutil.Process().children(recursive=True):  # An env may have started a simulator.
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(1)
+
+
+def on_ray(tasks: list[tuple[bytes, int]], address: str) -> Outcomes:
+    if not tasks:
+        return
     try:
         import ray
     except ImportError as error:
@@ -99,7 +117,7 @@ def on_ray(tasks: list[tuple[Any, int]], address: str) -> Outcomes:
             f"Cannot reach Ray at {address} ({error}). Check that `ray start --head` is running there and, "
             "if it uses a token, that this machine has the same one."
         ) from error
-    remote = ray.remote(num_cpus=1, max_retries=1)(do_task)
+    remote = ray.remote(num_cpus=1, max_retries=1)(run_in_worker)
     waiting = {remote.remote(index, *task): index for index, task in enumerate(tasks)}
     try:
         while waiting:
@@ -116,19 +134,3 @@ def on_ray(tasks: list[tuple[Any, int]], address: str) -> Outcomes:
             ray.cancel(reference, force=True)
         if ours:
             ray.shutdown()
-
-
-def _train_and_test(seed: int, make_agent: Any, settings: dict[str, Any], env: Any, options: dict[str, Any]) -> Any:
-    with opened(env) as made:
-        agent = (agent_class(make_agent) if isinstance(make_agent, str) else make_agent)(made, seed=seed, **settings)
-    history = train(agent, env, seed=seed, progress=False, explain=False, **options)
-    if history.stopped == "interrupt":
-        raise KeyboardInterrupt
-    test = evaluate(agent, env, episodes=TEST_EPISODES, seed=seed, max_steps=options.get("max_steps"))
-    record = {key: value for key, value in history.to_json().items() if key != "evidence"}
-    result = {"history": record, "test_returns": test.returns, "versions": versions()}
-    if isinstance(agent, Agent):
-        with tempfile.TemporaryDirectory() as folder:
-            result["agent.zip"] = Agent.save(agent, Path(folder, "agent.zip")).read_bytes()
-        result["settings"] = settings_of(agent)
-    return result

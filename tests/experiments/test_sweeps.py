@@ -9,7 +9,7 @@ import pytest
 
 import rlcourse as rl
 from rlcourse.experiments.statistics import bootstrap, interquartile_mean, probability_of_improvement, told_apart
-from rlcourse.experiments.sweep import read_sweep_file
+from rlcourse.experiments.sweep_file import read_sweep_file
 from tests.helpers import FIXTURES, Match, command
 
 NOTEBOOK = """
@@ -155,6 +155,10 @@ def test_a_bad_file_is_explained(tmp_path, text, words):
     (path := tmp_path / "sweep.toml").write_text(text, "utf-8")
     with pytest.raises(rl.RlcourseError, match=re.escape(words)):
         rl.sweep(**read_sweep_file(path), jobs=1)
+
+
+def test_a_format_2_sweep_opens():
+    assert rl.compare(FIXTURES / "sweep-v2").seeds == {"table": [0, 1]}
 
 
 def test_a_format_1_sweep_opens_and_an_unfinished_one_says_so(tmp_path):

@@ -7,7 +7,7 @@ import rlcourse as rl
 from rlcourse.agents.base.registry import agent_class
 from rlcourse.core.settings import make_settings
 from rlcourse.experiments.search_spaces import SPACES
-from tests.helpers import Aim, command
+from tests.helpers import Aim, Match, command
 
 
 class Aiming:
@@ -74,3 +74,41 @@ def test_the_command_prints_a_command_that_runs(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     again = command(*done.stdout.splitlines()[-1].split()[3:], cwd=tmp_path)
     assert again.returncode == 0 and "500 steps" in again.stdout
+
+
+def test_train_repeats_the_score():
+    found = rl.tune("q-learning", "FrozenLake-v1", trials=2, steps=3_000, seeds=2, jobs=1, progress=False)
+    scores = []
+    for seed in found.seeds:
+        agent = rl.QLearning("FrozenLake-v1", seed=seed, **found.settings)
+        history = rl.train(agent, "FrozenLake-v1", steps=found.steps, explain=False)
+        assert any(history in group for group in found.confirmation.histories.values())
+        scores.append(rl.evaluate(agent, "FrozenLake-v1", seed=seed).mean)
+    assert np.mean(scores) == found.score
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "ends", "kind"),
+    [
+        ("q-learning", "epsilon", (0, 1), float),
+        ("cross-entropy", "batch_episodes", (1e1, 1e2), int),
+        (Aiming, "aim", (10, 13), float),
+        (Aiming, "unused", (0, 1), float),
+        (Aiming, "unused", (1, 50), int),
+    ],
+)
+def test_a_range_has_the_type_of_its_setting(agent, name, ends, kind):
+    env = Aim if agent is Aiming else Match
+    found = rl.tune(agent, env, steps=2, trials=4, seeds=2, space={name: ends}, jobs=1, progress=False)
+    tried = [settings[name] for settings, _ in found.trials[1:]]
+    assert {type(value) for value in tried} == {kind} and all(ends[0] <= value <= ends[1] for value in tried)
+    assert any(value % 1 for value in tried) == (kind is float)
+
+
+def test_settings_that_fail_on_a_new_seed_do_not_win():
+    def make(env, seed, aim=10.0):
+        return Aiming(env, seed, aim=14 if (seed, aim) == (501, 12) else aim)
+
+    with pytest.warns(rl.RlcourseWarning, match="1 of 6 runs failed"):
+        found = rl.tune(make, Aim, steps=5, trials=2, space={"aim": [12]}, jobs=1, progress=False)
+    assert found.settings == {} and "Failed: tuned, seed 501" in repr(found)
