@@ -7,10 +7,12 @@ import subprocess
 import sys
 import time
 import zipfile
+from pathlib import Path
 
 import pytest
 
 import rlcourse as rl
+from rlcourse.grading.classroom.records import load_record, save_record
 from rlcourse.grading.sandbox.runner import Limits
 from tests.grading.handing_in import COURSE, doubling, notebook
 from tests.helpers import FIXTURES, ROOT, command
@@ -203,3 +205,40 @@ def test_a_gradebook_with_no_readable_maximum_is_flagged(room, tmp_path):
     room.grade(gradebook=resaved(FIXTURES / "moodle.csv", ",", "utf-8", tmp_path, ("7.00", "n/a")))
     assert room.read("moodle_import.csv")[0]["Grade"] == "5"
     assert "gives no maximum" in str(room.summary)
+
+
+def test_a_released_folder_keeps_its_settled_marks_and_lists_the_rubrics_wrong_one(room, tmp_path):
+    """The items are worth 2, 1 and 0. 103 has only the last, and had full marks for it. 104 is not marked."""
+    shutil.copytree(FIXTURES / "graded-v2-desk", room.out)
+    room.add("ed_105_9005_a.ipynb", notebook(why=""))
+    export = shutil.copy(room.out / "canvas_import.csv", tmp_path)  # The gradebook, after that was uploaded.
+    assert room.grade(gradebook=Path(export)) == {"101": "9", "102": "7.5", "103": "7", "104": "unsettled", "105": "7"}
+    moved = [list(row.values()) for row in room.read("changes.csv")]
+    assert moved == [["103", "total", "10", "7"], ["103", "why", "3", "0"], ["104", "total", "7", ""]]
+    assert [row["Sums (5)"] for row in room.read("canvas_import.csv")[1:]] == ["9", "7.5", "7", ""]
+
+
+def test_a_format_3_folder_regrades_whole(room):
+    shutil.copytree(FIXTURES / "graded-v3", room.out)
+    room.add("ed_105_9005_a.ipynb", notebook(why=""))
+    assert room.grade() == {"101": "9", "102": "7.5", "103": "7", "104": "unsettled", "105": "7"}
+    assert room.summary.changes == []
+
+
+def test_marks_follow_a_file_that_a_released_folder_took_for_a_student(room):
+    name = "Sums_alee_attempt_2026-10-01-10-15-00_a"
+    room.add("a.ipynb", notebook())
+    room.grade()
+    record = load_record(room.out / "records/a.json")
+    (room.out / "records/a.json").unlink()
+    record.student, record.choice.file = name, f"{name}.ipynb"
+    save_record(room.out, record)
+    room.adjust(f"{name},why,2,")
+    (room.source / "a.ipynb").rename(room.source / f"{name}.ipynb")
+    assert room.grade() == {"alee": "9"}
+
+
+def test_an_answer_that_is_resubmitted_blank_loses_its_mark(room):
+    shutil.copytree(FIXTURES / "graded-v2-desk", room.out)
+    room.add("ann_101_9009_a.ipynb", notebook(why="**Your answer** (`why`):"))
+    assert room.grade()["101"] == "7" and "now blank" in room.rows["101"]["flags"]

@@ -52,9 +52,9 @@ def test_a_new_maximum_moves_the_mark_of_a_student_who_left_the_question_blank(r
 def test_a_new_maximum_is_noticed_in_a_folder_that_did_not_record_the_old_one(room):
     shutil.copytree(FIXTURES / "graded-v1", room.out)
     room.add("new.ipynb", notebook())
-    room.adjust("b,double,1,Close.", "new,why,1,")
+    room.adjust("b,double,1,Close.", "new,why,1,", "a,why,0,")
     room.grade()
-    assert moved(room) == [["a", "max_score", "7", "10"], ["b", "max_score", "7", "10"]]
+    assert moved(room) == [["a", "why", "", "0"], ["a", "max_score", "7", "10"], ["b", "total", "6", ""]]
 
 
 @pytest.mark.parametrize(("answer", "ending"), [(f"{BLANK} Because.", ""), (BLANK, " It has no answer yet.")])

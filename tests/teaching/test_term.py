@@ -203,3 +203,14 @@ def test_a_row_holds_for_the_code_and_the_points_that_it_was_given_for(room):
     assert room.grade() == {"a": "6.5", "b": "7"}
     (room.course / "course.toml").write_text("[points.sums]\ndouble = 4")
     assert room.grade() == {"a": "unsettled", "b": "9"}
+
+
+def test_a_term_folder_of_format_1_knows_the_totals_that_it_exported(room, tmp_path):
+    room.add("ann.ipynb", notebook())
+    room.grade(course=room.course)
+    (out := tmp_path / "term").mkdir()
+    (out / "term.csv").touch()
+    shutil.copy(FIXTURES / "term-v1.json", out / "term.json")
+    (book := tmp_path / "book.csv").write_text(BOOK.replace("ann,Main,", "ann,Main,12.5"))
+    write_term([room.out], out, gradebook=book)
+    assert rows_of(out / "canvas_import.csv")["Ann"][-1] == "50"

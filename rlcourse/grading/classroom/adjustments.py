@@ -34,6 +34,7 @@ class Adjustments:
     desk: dict[tuple[str, str], list[Given]] = field(default_factory=dict)
     questions: dict[str, float] = field(default_factory=dict)  # Those that count, since marking has begun.
     disputed: dict[str, set[str]] = field(default_factory=dict)  # Rubric items in conflict, by question.
+    scoring_items: dict[str, set[str]] = field(default_factory=dict)  # Those that have points.
     notes: list[str] = field(default_factory=list)
 
     def get(self, student: str, exercise: str, effect: str = SETS) -> Adjustment:
@@ -171,6 +172,7 @@ def _add_desk_marks(
         for student in sorted(marks, key=lambda student: student not in former):  # A mark under the real id is later.
             if (real := former.get(student, student)) in students and marks[student]:
                 found.desk[real, name] = marks[student]
+        found.scoring_items[name] = {key for key, item in ledger.rubric(name).items() if item.points is not None}
         found.disputed[name] = set(ledger.rubric_conflicts(name))
         if found.disputed[name]:
             found.notes.append(f"Two markers changed a rubric item of {name} differently. Settle it at the desk.")

@@ -150,6 +150,9 @@ def _add_desk_mark(grade: Grade, name: str, adjustments: Adjustments) -> None:
     elif adjustments.disputed[name] & {*best.entry.ticks}:
         mark.unsettled = "is waiting for its markers to agree"
         grade.flags.append(f"The markers disagree on a rubric item that {name} has. Settle it at the desk.")
+    elif best.score is None and mark.status and adjustments.scoring_items[name] & {*best.entry.ticks}:
+        mark.unsettled = "has not been given its partial credit yet"
+        grade.flags.append(f"The rubric items that {name} has give no score. Mark it again at the desk.")
     elif is_changed:
         mark.unsettled = _CHANGED
         grade.flags.append(f"{name} {_CHANGED}. Read it again at the desk.")
