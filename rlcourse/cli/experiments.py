@@ -5,7 +5,7 @@ import shlex
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,9 +14,12 @@ from rlcourse.cli.train import parse_setting
 from rlcourse.errors import RlcourseError
 from rlcourse.storage.files import write_file
 
+if TYPE_CHECKING:
+    from rlcourse.experiments.report import Report
+
 
 def sweep(
-    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The env, agents, settings and seeds.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The envs, agents, settings and seeds.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Runs that it holds are reused if up to date.")],
     jobs: Annotated[int | None, typer.Option(min=1, help="Runs at a time. Default: one for each core.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
@@ -30,16 +33,25 @@ def sweep(
         comparison = sweeping.sweep(**read_sweep_file(file), out=out, jobs=jobs, ray=ray)
     except KeyboardInterrupt:
         raise RlcourseError("Interrupted. The finished runs are kept: run the same command to carry on.") from None
-    print(comparison, f"{comparison.new_runs} runs were new.", comparison.save(out / "report.html"), sep="\n")
+    print(comparison, f"{comparison.new_runs} runs were new.", *_saved(comparison, out), sep="\n")
     raise typer.Exit(int(bool(comparison.failures)))
 
 
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's folder.")]) -> None:
-    """Write a sweep's comparison as DIR/report.html."""
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="One or more sweep folders.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: the one folder.")] = None,
+) -> None:
+    """Write the comparison of sweeps as report.html, table.csv and table.tex."""
     from rlcourse.experiments.comparison import compare
 
-    comparison = compare(folder)
-    print(comparison, comparison.save(folder / "report.html"), sep="\n")
+    if out is None and len(folders) > 1:
+        raise RlcourseError("Say where the report on these folders goes: add --out DIR.")
+    comparison = compare(folders)
+    print(comparison, *_saved(comparison, out or folders[0]), sep="\n")
+
+
+def _saved(comparison: "Report", folder: Path) -> list[Path]:
+    return [comparison.save(folder / name) for name in ("table.csv", "table.tex", "report.html")]
 
 
 def doctor(

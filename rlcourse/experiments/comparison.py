@@ -3,14 +3,14 @@
 import functools
 import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from rlcourse.errors import RlcourseError
+from rlcourse.experiments.report import MAX_CURVES, MAX_FOR_ALL_PAIRS, Report, Verdict
+from rlcourse.experiments.setups import Setup, as_keywords
 from rlcourse.experiments.statistics import (
     MIN_SEEDS,
     Estimate,
@@ -19,24 +19,16 @@ from rlcourse.experiments.statistics import (
     probability_of_improvement,
     told_apart,
 )
-from rlcourse.experiments.sweep_folder import read_manifest, read_result
-from rlcourse.storage.files import PathLike, write_file
-from rlcourse.training.evaluation import TEST_EPISODES
+from rlcourse.experiments.tables import Row
+from rlcourse.storage.files import PathLike
 from rlcourse.training.history import History
 
-MAX_FOR_ALL_PAIRS, MAX_CURVES = 4, 7
-
-
-class Verdict(NamedTuple):
-    first: str  # The one with the higher interquartile mean.
-    second: str
-    probability: Estimate  # That a run of the first beats a run of the second.
-    clear: bool
-    text: str
+if TYPE_CHECKING:
+    from rlcourse.experiments.suite import Suite
 
 
 @dataclass(repr=False)
-class Comparison:
+class Comparison(Report):
     """Groups of runs by label, one run for each seed. It shows itself in a notebook."""
 
     histories: dict[str, list[History]]
@@ -48,6 +40,9 @@ class Comparison:
     unfinished: int = 0
     new_runs: int = 0  # How many the sweep had to do, and did not find in its folder.
     reuse: str = ""  # Which it did find there, in words.
+    setup: Setup = field(default_factory=Setup)
+
+    template = "comparison.html"
 
     @functools.cached_property
     def iqm(self) -> dict[str, Estimate]:
@@ -64,16 +59,49 @@ class Comparison:
     @functools.cached_property
     def verdicts(self) -> list[Verdict]:
         """For every pair or, with more than four groups, for the best against each of the others."""
+        pairs = list(self._told_apart.items())
+        shown = len(pairs) if len(self.iqm) <= MAX_FOR_ALL_PAIRS else len(self.iqm) - 1
+        return [self._verdict(a, b, is_clear) for (a, b), is_clear in pairs[:shown]]
+
+    def clearly_beats(self, first: str, second: str) -> bool:
+        """Do the runs show reliably that `first` is better than `second`?"""
+        probability = self.improvement(first, second)
+        return probability.low > 0.5 and any(self._told_apart.get(pair) for pair in [(first, second), (second, first)])
+
+    @functools.cached_property
+    def _told_apart(self) -> dict[tuple[str, str], bool]:
         pairs = list(itertools.combinations(self.iqm, 2))
         # The best was picked by looking at them all, so the correction is for every pair even if few are shown.
-        clear = told_apart([(self.scores[a], self.scores[b]) for a, b in pairs])
-        shown = len(pairs) if len(self.iqm) <= MAX_FOR_ALL_PAIRS else len(self.iqm) - 1
-        return [self._verdict(a, b, is_clear) for (a, b), is_clear in zip(pairs[:shown], clear)]
+        return dict(zip(pairs, told_apart([(self.scores[a], self.scores[b]) for a, b in pairs])))
+
+    @property
+    def budget(self) -> str:
+        """How long the runs were, in words."""
+        steps = [history.steps for group in self.histories.values() for history in group]
+        if not steps:
+            return ""
+        if min(steps) == max(steps) == self.setup.train.get("steps", steps[0]):
+            return f"{steps[0]:,} steps for each run"
+        allowed = f", of {self.setup.train['steps']:,} allowed" if self.setup.train.get("steps") else ""
+        return f"{min(steps):,} to {max(steps):,} steps for each run{allowed}"
+
+    @property
+    def table(self) -> list[Row]:
+        """A row for each group, best first."""
+        rows = []
+        for label, iqm in self.iqm.items():
+            scores, agent = self.scores[label], self.setup.agents.get(label)
+            steps = max((history.steps for history in self.histories.get(label, [])), default=0)
+            value, low, high, worst, best = map(float, (*iqm, min(scores), max(scores)))
+            settings = as_keywords(agent.given | agent.others) if agent else ""
+            rows.append(Row(self.title, label, len(scores), steps, value, low, high, worst, best, settings))
+        return rows
 
     @property
     def notes(self) -> list[str]:
         notes = []
-        if (fewest := min(map(len, self.scores.values()))) < MIN_SEEDS:
+        fewest = min(map(len, self.scores.values()), default=MIN_SEEDS)
+        if fewest < MIN_SEEDS:
             notes.append(f"Too few seeds to tell ({fewest}): the intervals are far too narrow. Use 10 or more.")
         if self.failures:
             notes.append(
@@ -94,29 +122,22 @@ class Comparison:
             bands[f"{label} ({len(values)} seeds)"] = (steps, *bootstrap(interquartile_mean, values))
         return plot_bands(bands, "Training return (smoothed)" if training else "Greedy return", ax=ax, title=self.title)
 
-    def save(self, path: PathLike) -> Path:
-        """Write the comparison as one HTML page."""
-        return write_file(path, self._html(page=True))
-
     def __repr__(self) -> str:
-        width = max(map(len, self.iqm))
+        width = max(map(len, self.iqm), default=0)
         rows = [f"  {label:<{width}}  {iqm}, {len(self.scores[label])} seeds" for label, iqm in self.iqm.items()]
-        verdicts = [f"{v.text} Probability of improvement: {_chance(v.probability)}." for v in self.verdicts]
-        heading = f"Interquartile mean (95% interval) of {self.score_meaning}:"
+        about = ", ".join(filter(None, [self.title, self.budget]))
+        heading = f"Interquartile mean (95% interval) of {self.score_meaning}:" if rows else ""
         failures = [f"Failed: {text}" for text in self.failures[:10]]
-        return "\n".join(filter(None, [heading, *rows, *verdicts, *self.notes, *failures, self.reuse]))
+        lines = [about, heading, *rows, *map(str, self.verdicts), *self.notes, *failures, self.reuse]
+        return "\n".join(filter(None, lines))
 
-    def _repr_html_(self) -> str:
-        return self._html(page=False)
-
-    def _html(self, *, page: bool) -> str:
-        import jinja2
-
+    def pictures(self, with_scores: bool) -> list[str]:
+        """Return the curves, and perhaps a picture of the runs' scores, as HTML."""
         from rlcourse.render.display import image_html
         from rlcourse.render.plots.curves import as_png, plot_scores
 
         figures = [(self.plot, "Return against training steps for each agent, with 95% intervals")]
-        if page:
+        if with_scores:
             scores = functools.partial(plot_scores, {label: (self.scores[label], *e) for label, e in self.iqm.items()})
             figures += [(scores, "Each run's score, with each agent's interquartile mean and its interval")]
         pictures = []
@@ -125,9 +146,7 @@ class Comparison:
                 pictures.append(image_html(as_png(draw()), alt))
             except RlcourseError:  # Runs too short to have a curve still have their scores.
                 continue
-        environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True)
-        template = environment.get_template("comparison.html")
-        return template.render(comparison=self, pictures=pictures, page=page, chance=_chance, max_curves=MAX_CURVES)
+        return pictures
 
     def _verdict(self, a: str, b: str, clear: bool) -> Verdict:
         probability, seeds = self.improvement(a, b), min(len(self.scores[a]), len(self.scores[b]))
@@ -141,10 +160,17 @@ class Comparison:
         return Verdict(a, b, probability, clear, text)
 
 
-def compare(runs: PathLike | Mapping[str, Any]) -> Comparison:
-    """Compare the runs in a sweep's folder, or `{label: [history, ...]}` with a history for each seed."""
-    if isinstance(runs, str | os.PathLike):
-        return _from_folder(Path(runs).expanduser())
+def compare(runs: PathLike | Iterable[PathLike] | Mapping[str, Any]) -> "Comparison | Suite":
+    """Compare the runs in a sweep's folder, in a list of folders, or in `{label: [a history for each seed]}`.
+
+    Runs on several envs give a `Suite`, which has a `Comparison` for each.
+    """
+    from rlcourse.experiments.gathering import from_folders
+
+    if not isinstance(runs, Mapping):
+        folders = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+        if folders and all(isinstance(folder, str | os.PathLike) for folder in folders):
+            return from_folders([Path(folder).expanduser() for folder in folders])
     groups = (
         {str(k): [v] if isinstance(v, History) else list(v) for k, v in runs.items()}
         if isinstance(runs, Mapping)
@@ -152,45 +178,7 @@ def compare(runs: PathLike | Mapping[str, Any]) -> Comparison:
     )
     histories = [history for group in groups.values() for history in group]
     if not groups or not all(groups.values()) or not all(isinstance(h, History) and h.evaluations for h in histories):
-        raise RlcourseError("Pass a sweep's folder, or a dict from labels to lists of histories that have evaluations.")
+        raise RlcourseError("Pass sweep folders, or a dict from labels to lists of histories that have evaluations.")
     # Not the best evaluation: the largest of many noisy numbers is too large.
     scores = {label: [history.eval_returns[-1] for history in group] for label, group in groups.items()}
     return Comparison(groups, scores, "each run's last evaluation")
-
-
-def from_results(manifest: dict[str, Any], results: dict[str, dict[str, Any]]) -> Comparison:
-    comparison = Comparison({}, {}, "", manifest["env"])
-    for run in manifest["runs"]:
-        label, result = run["label"], results.get(run["folder"], {})
-        if "history" in result:
-            comparison.histories.setdefault(label, []).append(History.from_json(result["history"]))
-            comparison.scores.setdefault(label, []).append(float(np.mean(result["test_returns"])))
-            comparison.seeds.setdefault(label, []).append(run["seed"])
-        elif "error" in result:
-            comparison.failures.append(f"{label}, seed {run['seed']}: {result['error']}")
-        else:
-            comparison.unfinished += 1
-    # An agent of the user's own has no snapshot of its best weights.
-    kept = {history.best_step is not None for group in comparison.histories.values() for history in group}
-    weights = "best weights (an agent of your own, its final ones)"
-    if len(kept) == 1:
-        weights = "best weights" if kept.pop() else "final weights"
-    comparison.score_meaning = f"each run's mean return on {TEST_EPISODES} new episodes, greedy, with its {weights}"
-    return comparison
-
-
-def _from_folder(folder: Path) -> Comparison:
-    if not (folder / "sweep.json").exists():
-        raise RlcourseError(f"{folder} has no sweep.json. Give the folder that a sweep wrote to.")
-    manifest = read_manifest(folder)
-    try:
-        comparison = from_results(manifest, {r["folder"]: read_result(folder, r["folder"]) for r in manifest["runs"]})
-    except (KeyError, TypeError) as error:
-        raise RlcourseError(f"A file in {folder} is damaged ({error!r}). Run the sweep into a new folder.") from error
-    if not comparison.scores:
-        raise RlcourseError(f"No run in {folder} has finished. {' '.join(comparison.failures[:1])}".strip())
-    return comparison
-
-
-def _chance(probability: Estimate) -> str:
-    return "{:.2f} ({:.2f} to {:.2f})".format(*probability)

@@ -25,12 +25,13 @@ from rlcourse.training.progress_bar import in_notebook
 class Group(NamedTuple):
     """The runs of one agent on one env."""
 
+    env: str
     label: str
     task: Task
 
 
 class Finished(NamedTuple):
-    runs: list[Json]  # Each one's label, seed and folder.
+    runs: list[Json]  # Each one's env, label, seed and folder.
     results: dict[str, Json]  # By folder.
     new_runs: int
     reuse: str  # What was reused, in words.
@@ -68,7 +69,7 @@ def run_all(
             name, found = f"{stem}-seed{seed}", None
             if folder:
                 name, found = folder.find(name)
-            runs.append({"label": group.label, "seed": seed, "folder": name})
+            runs.append({"env": group.env, "label": group.label, "seed": seed, "folder": name})
             if found:
                 results[name] = found
             else:
@@ -152,7 +153,8 @@ def _report_failures(runs: list[Json], results: dict[str, Json]) -> None:
     failed = [run for run in runs if "error" in results[run["folder"]]]
     if not failed:
         return
-    first = f"{failed[0]['label']}, seed {failed[0]['seed']}: {results[failed[0]['folder']]['error']}"
+    run = failed[0]
+    first = f"{run['label']} on {run['env']}, seed {run['seed']}: {results[run['folder']]['error']}"
     if len(failed) == len(runs):
         raise RlcourseError(f"Every run failed. The first, {first}")
     warn(f"{len(failed)} of {len(runs)} runs failed. The first, {first}")

@@ -18,8 +18,10 @@ def read_sweep_file(path: Path) -> dict[str, Any]:
     for key in ("agents", "env", "steps"):
         if key not in arguments:
             raise RlcourseError(f"{path} does not give `{key}`. Put it at the top, above the first [table].")
-    if not isinstance(arguments["env"], str):
-        raise RlcourseError(f'{path}: env must be one name, such as "CartPole-v1". Use a file for each env.')
+    env = arguments["env"]
+    names = list(env.values()) if isinstance(env, dict) else env if isinstance(env, list) else [env]
+    if not all(isinstance(name, str) for name in names):
+        raise RlcourseError(f'{path}: env must be a name, such as "CartPole-v1", or a list of names.')
     agents = arguments["agents"]
     for settings in agents.values() if isinstance(agents, dict) else agents if isinstance(agents, list) else []:
         if isinstance(settings, dict):

@@ -73,7 +73,12 @@ class SweepFolder:
 
 
 def read_manifest(folder: Path) -> Json:
-    return read_versioned_json(folder / "sweep.json", SWEEP_FORMAT, "Run the sweep again; no run is repeated.")
+    manifest = read_versioned_json(folder / "sweep.json", SWEEP_FORMAT, "Run the sweep again; no run is repeated.")
+    if "envs" in manifest:
+        return manifest
+    name = manifest["env"]  # Format 1 has one env, and does not describe the agents.
+    runs = [run | {"env": name} for run in manifest["runs"]]
+    return {"envs": {name: {"env": {"name": name}, "train": manifest["train"]}}, "agents": {}, "runs": runs}
 
 
 def read_result(folder: Path, name: str) -> Json:

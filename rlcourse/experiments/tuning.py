@@ -19,7 +19,7 @@ from rlcourse.core.machine import default_jobs
 from rlcourse.errors import RlcourseError, RlcourseWarning, require_count
 from rlcourse.experiments.comparison import Comparison
 from rlcourse.experiments.search_spaces import SPACES, Space, typed_range
-from rlcourse.experiments.sweep import train_and_compare
+from rlcourse.experiments.sweep import Arena, named_envs, train_and_compare
 from rlcourse.experiments.variants import Variant, agent_maker
 from rlcourse.training.progress_bar import in_notebook
 
@@ -102,11 +102,14 @@ def tune(
     fixed = dict(fixed or {})
     make = agent_maker(agent)
     space, steps = _plan(make, env, space, steps, fixed)
+    # With no other option, `train` evaluates and keeps weights just as it will for the user.
+    arena = Arena(next(iter(named_envs(env))), env, {"steps": steps})
 
     def run(variants: dict[str, Settings], run_seeds: list[int]) -> Comparison:
         chosen = [Variant(label, make, fixed | settings) for label, settings in variants.items()]
-        # With no other option, `train` evaluates and keeps weights just as it will for the user.
-        return train_and_compare(chosen, env, run_seeds, {"steps": steps}, jobs=jobs)
+        comparison = train_and_compare(chosen, [arena], run_seeds, jobs=jobs)
+        assert isinstance(comparison, Comparison)
+        return comparison
 
     tried: list[tuple[Settings, float]] = []
     rounds: list[float] = []

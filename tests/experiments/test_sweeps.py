@@ -158,7 +158,9 @@ def test_a_bad_file_is_explained(tmp_path, text, words):
 
 
 def test_a_format_2_sweep_opens():
-    assert rl.compare(FIXTURES / "sweep-v2").seeds == {"table": [0, 1]}
+    suite = rl.compare(FIXTURES / "sweep-v2")
+    assert [row[:4] for row in suite.table] == [("FrozenLake-v1", "table", 2, 60), ("FrozenLake8x8-v1", "table", 2, 60)]
+    assert suite["FrozenLake-v1"].setup.agents["table"].given == {"gamma": "0.9"}
 
 
 def test_a_format_1_sweep_opens_and_an_unfinished_one_says_so(tmp_path):
