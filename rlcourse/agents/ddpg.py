@@ -20,6 +20,7 @@ from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.bounds import Bounds
 from rlcourse.core.transition import Action, Legal, Observation, Transition
+from rlcourse.nn.optimizers import descend
 from rlcourse.storage.named_arrays import Arrays
 
 
@@ -117,13 +118,13 @@ class DDPG(ActionCriticAgent):
             loss = tf.reduce_mean(self.actor_loss(values / self.spread)) + sum(self.policy.losses)
             if self.settings.init == "scaled":  # Far out on the tanh there is no slope to come back by.
                 loss += 0.01 * tf.reduce_mean(tf.square(tf.nn.relu(tf.abs(outputs) - 2.0)))
-        self._improve_actor(batch, tape.gradient(loss, self.policy.trainable_weights))
+        self._improve_actor(batch, tape, loss)
         move_target(self.target_policy, self.policy, batch["tau"], self.soft_update)
         self.move_target_critics(batch["tau"])
         return {**results, "actor_loss": loss}
 
-    def _improve_actor(self, batch: Batch, gradients: list[Tensor]) -> None:
-        self.optimizer.apply_gradients(zip(gradients, self.policy.trainable_weights))
+    def _improve_actor(self, batch: Batch, tape: tf.GradientTape, loss: Tensor) -> None:
+        descend(self.optimizer, tape, loss, self.policy)
 
     def _complete(self, batches: Arrays) -> Arrays:
         return {**batches, "tau": np.full(self.settings.gradient_steps, self.settings.tau)}

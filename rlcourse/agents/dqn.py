@@ -22,6 +22,7 @@ from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError
 from rlcourse.memory.replay import Item
 from rlcourse.nn import scaling
+from rlcourse.nn.optimizers import descend
 from rlcourse.nn.scaling import MAX_ERROR
 
 
@@ -180,8 +181,7 @@ class DQN(NeuralAgent):
             losses = self.td_loss(values / spread, targets / spread)
             losses *= batch.get("weight", 1.0)  # From a prioritised memory.
             loss = tf.reduce_mean(losses) + sum(self.online.losses)  # The model's regularisers, if it has any.
-        weights = self.online.trainable_weights
-        self.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))
+        descend(self.optimizer, tape, loss, self.online)
         move_target(self.target, self.online, batch["tau"], self.soft_update)
         return {"loss": loss, "q_value": tf.reduce_mean(values), "td_error": tf.abs(targets - values) / spread}
 

@@ -157,7 +157,7 @@ class SAC(ActionCriticAgent):
         wanted = tf.constant(-float(self.bounds.size) if settings.target_entropy is None else settings.target_entropy)
         with tf.GradientTape() as tape:
             loss = tf.reduce_mean(self.temperature_loss(tf.identity(self.log_temperature), log_probabilities, wanted))
-        self.temperature_optimizer.apply_gradients([(tape.gradient(loss, self.log_temperature), self.log_temperature)])
+        descend(self.temperature_optimizer, tape, loss, [self.log_temperature])
 
         self.move_target_critics(tf.constant(settings.tau))
         entropy = -tf.reduce_mean(log_probabilities)

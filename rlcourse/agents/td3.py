@@ -54,9 +54,9 @@ class TD3(DDPG):
         first, second = (q_value(target, batch["next_observation"], next_actions) for target in self.target_critics)
         return self.td_target(batch["reward"], self.twin_value(first, second), batch["terminated"], batch["discount"])
 
-    def _improve_actor(self, batch: Batch, gradients: list[Tensor]) -> None:
+    def _improve_actor(self, batch: Batch, tape: tf.GradientTape, loss: Tensor) -> None:
         improve = super()._improve_actor
-        tf.cond(batch["actors_turn"], lambda: improve(batch, gradients), lambda: None)  # A compiled `if`.
+        tf.cond(batch["actors_turn"], lambda: improve(batch, tape, loss), lambda: None)  # A compiled `if`.
 
     def _complete(self, batches: Arrays) -> Arrays:
         settings = self.settings

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from rlcourse.errors import RlcourseError, wrong_backend
+from rlcourse.nn.startup import suit_small_networks
 
 CPU = "/CPU:0"  # A GPU spends longer starting a small network's kernels than a CPU spends on the sums.
 
@@ -14,6 +15,7 @@ CPU = "/CPU:0"  # A GPU spends longer starting a small network's kernels than a 
 def require_tensorflow() -> None:
     if keras.config.backend() != "tensorflow":
         raise wrong_backend(keras.config.backend())
+    suit_small_networks()
 
 
 def require_float32(name: str, outputs: object) -> None:

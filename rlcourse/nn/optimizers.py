@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import SupportsFloat, TypeAlias, cast
 
 import keras
 import tensorflow as tf
@@ -14,12 +14,17 @@ Optimizer: TypeAlias = keras.Optimizer | FlatAdam
 Schedule: TypeAlias = keras.optimizers.schedules.LearningRateSchedule
 
 
-def settings_implied_by(optimizer: object, given: Mapping[str, Any]) -> dict[str, Any]:
+def settings_implied_by(optimizer: object, given: Mapping[str, object]) -> dict[str, float | None]:
     """An optimiser that has been made has its own rate and clipping. They take the place of the defaults."""
     if not isinstance(optimizer, keras.Optimizer):
         return {}
+    if _inner(optimizer).use_ema and not _inner(optimizer).ema_overwrite_frequency:
+        raise RlcourseError(
+            "use_ema=True alone changes no weight outside model.fit, so the agent would never use the average. "
+            "Give the optimizer ema_overwrite_frequency= too, or leave out use_ema."
+        )
     rate = float(keras.optimizers.deserialize(keras.optimizers.serialize(optimizer)).learning_rate)
-    if "learning_rate" in given and not math.isclose(given["learning_rate"], rate, rel_tol=1e-5):
+    if "learning_rate" in given and not math.isclose(cast(SupportsFloat, given["learning_rate"]), rate, rel_tol=1e-5):
         raise RlcourseError(
             f"The optimizer has a learning rate of its own, {rate:.3g}. Leave out learning_rate=, or pass the "
             f"optimizer by name, as in optimizer={type(optimizer).__name__.lower()!r}."
@@ -38,17 +43,30 @@ def make_optimizer(
     if isinstance(given, keras.Optimizer):
         optimizer = given
         if given.built or rate is not None:  # It serves another network, so this one gets a copy.
-            optimizer = type(given).from_config(given.get_config() | ({} if rate is None else {"learning_rate": rate}))
+            optimizer = _copy(given, rate)
     else:
         optimizer = _named(given or "adam")(learning_rate=rate)
     if not _clips(optimizer):
-        optimizer.global_clipnorm = max_grad_norm
+        _inner(optimizer).global_clipnorm = max_grad_norm
     optimizer.build(list(weights))
     return optimizer
 
 
+def _inner(optimizer: keras.Optimizer) -> keras.Optimizer:
+    """A LossScaleOptimizer leaves every option to the optimiser inside it."""
+    return getattr(optimizer, "inner_optimizer", optimizer)
+
+
+def _copy(optimizer: keras.Optimizer, rate: float | Schedule | None) -> keras.Optimizer:
+    config = optimizer.get_config()
+    if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+        return type(optimizer)(**config | {"inner_optimizer": _copy(optimizer.inner_optimizer, rate)})
+    return type(optimizer).from_config(config if rate is None else config | {"learning_rate": rate})
+
+
 def _clips(optimizer: keras.Optimizer) -> bool:
-    return bool(optimizer.clipnorm or optimizer.clipvalue or optimizer.global_clipnorm)
+    inner = _inner(optimizer)
+    return bool(inner.clipnorm or inner.clipvalue or inner.global_clipnorm)
 
 
 def _named(given: object) -> type[keras.Optimizer]:
@@ -64,7 +82,10 @@ def _named(given: object) -> type[keras.Optimizer]:
     )
 
 
-def descend(optimizer: Optimizer, tape: tf.GradientTape, loss: tf.Tensor, model: keras.Model) -> None:
-    """Take one step down the gradient of `loss`, which `tape` has recorded."""
-    weights = model.trainable_weights
-    optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))
+def descend(
+    optimizer: Optimizer, tape: tf.GradientTape, loss: tf.Tensor, model: keras.Model | Sequence[keras.Variable]
+) -> None:
+    """Take one step down the gradient of `loss`, which `tape` has recorded, for a model or a list of variables."""
+    weights = model.trainable_weights if isinstance(model, keras.Model) else model
+    scale = optimizer.scale_loss(tf.ones_like(loss))  # An optimiser that scales the loss divides by this again.
+    optimizer.apply_gradients(zip(tape.gradient(loss, weights, scale), weights))

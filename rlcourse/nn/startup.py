@@ -1,36 +1,50 @@
-"""Starting TensorFlow without its log noise. For commands, workers and notebooks: the library never does this."""
+"""Starting TensorFlow: set up for small networks and, in commands, workers and notebooks, without its log noise."""
 
-import functools
 import gc
 import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
 from rlcourse.errors import RlcourseError
 
 _QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
-# The networks are so small that handing work between threads costs more than it saves.
-_ONE_THREAD = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
-# XLA's older code generator compiles an update sooner, and the result is as quick. An XLA without it ignores this.
-_QUICK_COMPILING = {"XLA_FLAGS": "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters"}
+_FOR_SMALL_NETWORKS = {
+    # Sharing one small operation between threads costs more than it saves, and far more if the cores are busy.
+    "TF_NUM_INTRAOP_THREADS": "1",
+    # XLA's older code generator, optimising less, compiles an update sooner, and the result is as quick.
+    "XLA_FLAGS": "--xla_backend_optimization_level=1 --xla_backend_extra_options="
+    "xla_cpu_disable_new_fusion_emitters,xla_cpu_disable_slp_vectorizer,xla_cpu_disable_loop_unrolling",
+}
 
 
-def quieten_later() -> None:
-    """Make TensorFlow start quietly if this process ever imports it. Every command and worker begins with this."""
-    for name, value in {**_QUIET, **_ONE_THREAD, **_QUICK_COMPILING}.items():
+def suit_small_networks() -> None:
+    """Choose whatever the user has not. TensorFlow reads these when it first runs something, and never again."""
+    for name, value in _FOR_SMALL_NETWORKS.items():
         os.environ.setdefault(name, value)
+
+
+def quieten_later(*, alone: bool = False) -> None:
+    """Make TensorFlow start quietly if this process ever imports it. Every command and worker begins with this.
+
+    A process that has the computer `alone` may run a large graph's operations side by side. Any other has one thread.
+    """
+    suit_small_networks()
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    if not alone:
+        os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
 
 
 def import_quietly() -> None:
-    """Import TensorFlow and Keras, on one thread and with no log lines. Call it before importing either."""
-    quieten_later()
+    """Import TensorFlow and Keras, set up for small networks and with no log lines. Call it before importing either."""
+    quieten_later(alone=True)
     try:
         import keras  # noqa: F401
         import tensorflow  # noqa: F401
@@ -39,16 +53,6 @@ def import_quietly() -> None:
             f"TensorFlow cannot be imported: {str(error).strip().splitlines()[-1]} "
             "Reinstall rlcourse in a fresh virtual environment. Windows also needs the Visual C++ runtime."
         ) from error
-    quieten_compiling()
-
-
-@functools.cache
-def quieten_compiling() -> None:
-    """TensorFlow 2.20, which Colab has, announces its first compilation at any log level. Have that happen unseen."""
-    tf = sys.modules.get("tensorflow")
-    if tf and tf.__version__.startswith("2.20.") and _FINDER in sys.meta_path:
-        with _stderr_hidden(), suppress(tf.errors.OpError):
-            tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(1.0))
 
 
 class _QuietLoader(SourceFileLoader):

@@ -1,43 +1,44 @@
 """Reading the structure of a Keras model. Keras has no public way to, so its private one is used only here."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import keras
 
 DUELING = "rlcourse_dueling"  # The name of the small model that turns V and the advantages into Q.
+_BOOKKEEPING = {"name", "build", "built", "autocast", "supports_jit", "call_signature_parameters"}
 
 
-def producer(tensor: Any) -> tuple[Any, list[Any], int]:
-    """Return the operation that made a symbolic tensor, its inputs, and which of its outputs this is."""
-    operation, node, index = tensor._keras_history
-    return operation, operation._inbound_nodes[node].input_tensors, index
+class Call(NamedTuple):
+    """The call that made a symbolic tensor."""
+
+    operation: keras.Operation
+    inputs: list[keras.KerasTensor]
+    outputs: list[keras.KerasTensor]
+    arguments: Sequence[object]
+    keywords: dict[str, object]
 
 
-def symbolic_outputs(model: keras.Model) -> list[Any]:
+def producer(tensor: keras.KerasTensor) -> tuple[Call, int]:
+    """Return the call that made a symbolic tensor, and which of its outputs this is."""
+    operation, number, index = tensor._keras_history
+    node = operation._inbound_nodes[number]
+    return Call(operation, node.input_tensors, node.outputs, node.arguments.args, node.arguments.kwargs), index
+
+
+def symbolic_outputs(model: keras.Operation) -> list[keras.KerasTensor]:
     """Return the model's outputs, or nothing if it is a subclass that keeps its structure in code."""
-    if type(model).__module__.startswith("keras."):
+    if isinstance(model, keras.Model) and type(model).__module__.startswith("keras.") and "call" not in vars(model):
         return list(getattr(model, "outputs", None) or [])
     return []
 
 
-def chain(model: keras.Model) -> list[keras.Layer] | None:
-    """Return the layers in order, nested models opened up, if each feeds only the next. Otherwise None."""
-    outputs = symbolic_outputs(model)
-    return path_between(model.inputs[0], outputs[0]) if len(outputs) == 1 and len(model.inputs) == 1 else None
-
-
-def path_between(start: keras.KerasTensor, end: keras.KerasTensor) -> list[keras.Layer] | None:
-    """Return the layers that lead from one symbolic tensor to another, if each of them has just one input."""
-    layers: list[keras.Layer] = []
-    while end is not start:
-        operation, inputs, _ = producer(end)
-        inner = chain(operation) if isinstance(operation, keras.Model) and operation.name != DUELING else [operation]
-        node = operation._inbound_nodes[end._keras_history.node_index]
-        if inner is None or len(inputs) != 1 or node.arguments.kwargs.get("training"):
-            return None
-        layers = inner + layers
-        end = inputs[0]
-    return layers
+def options(owner: object) -> list[str]:
+    """Name the attributes that decide what a Keras layer, optimiser, loss or the like computes."""
+    private = ["_dtype_policy", "_trainable", "_functional", "_learning_rate", "_fn_kwargs"]
+    public = [] if isinstance(owner, keras.Model) else [name for name in vars(owner) if not name.startswith("_")]
+    names = [*public, *(name for name in private if name in vars(owner)), "call"]
+    return [name for name in names if not name.endswith("_initializer") and name not in _BOOKKEEPING]
 
 
 def all_layers(model: keras.Layer) -> list[keras.Layer]:
@@ -45,7 +46,7 @@ def all_layers(model: keras.Layer) -> list[keras.Layer]:
     return model._flatten_layers()
 
 
-def output_layers(model: keras.Model) -> list[tuple[keras.Layer, list[Any]]]:
+def output_layers(model: keras.Model) -> list[tuple[keras.Layer, list[keras.Operation]]]:
     """Return the last layer with a kernel on each path to an output, each with the operations after it."""
     outputs = symbolic_outputs(model)
     if not outputs:  # All that is left to go by is the order in which the layers were made.
@@ -57,7 +58,7 @@ def output_layers(model: keras.Model) -> list[tuple[keras.Layer, list[Any]]]:
     return list({id(layer): (layer, after) for layer, after in found}.values())
 
 
-def activations(layer: Any, after: list[Any]) -> list[str]:
+def activations(layer: keras.Operation, after: list[keras.Operation]) -> list[str]:
     """Name what changes the size of the layer's output. Reshaping and a duelling sum do not."""
     harmless = {"linear", "add", "subtract", "mean", "concatenate", "dropout", "identity"}
     harmless |= {"flatten", "reshape", "squeeze", "expanddims", "getitem"}
@@ -66,13 +67,15 @@ def activations(layer: Any, after: list[Any]) -> list[str]:
     return ["exponential" if name == "exp" else name for name in names if name not in harmless]
 
 
-def _upstream(tensor: Any, after: list[Any]) -> list[tuple[keras.Layer, list[Any]]]:
-    operation, inputs, index = producer(tensor)
+def _upstream(
+    tensor: keras.KerasTensor, after: list[keras.Operation]
+) -> list[tuple[keras.Layer, list[keras.Operation]]]:
+    (operation, inputs, *_), index = producer(tensor)
     if operation.name == DUELING:
         pass
     elif isinstance(operation, keras.Model):
         if not operation.weights:  # Only activations, say.
-            after = (chain(operation) or [operation]) + after
+            after = _inside(operation) + after
         elif outputs := symbolic_outputs(operation):
             return _upstream(outputs[index], after)
         else:
@@ -82,3 +85,11 @@ def _upstream(tensor: Any, after: list[Any]) -> list[tuple[keras.Layer, list[Any
     else:
         after = [operation, *after]
     return [head for source in inputs for head in _upstream(source, after)]
+
+
+def _inside(operation: keras.Operation) -> list[keras.Operation]:
+    """Return the operations in a model that has no weights, nested models opened up."""
+    if not symbolic_outputs(operation) or operation.name == DUELING:
+        return [] if isinstance(operation, keras.layers.InputLayer) else [operation]
+    parts = operation.layers if isinstance(operation, keras.Sequential) else operation.operations
+    return [inner for part in parts for inner in _inside(part)]

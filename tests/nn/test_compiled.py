@@ -1,5 +1,10 @@
+import argparse
+import dataclasses
+import itertools
+import time
 import types
 
+import gymnasium as gym
 import keras
 import numpy as np
 import pytest
@@ -121,20 +126,20 @@ def test_tensorflows_random_numbers_stay_random():
         assert len({update(0.0) for _ in range(4)}) == 4
 
 
-def test_batches_of_many_sizes_share_a_graph():
+def test_batches_of_many_sizes_stay_compiled():
     line = Line()
     for size in range(1, 9):
         line.update({"x": np.ones((size, 1)), "y": np.full(size, 2.0)})
-    assert (line.w, len(line.update._graphs)) == (2 - 2**-7, 4)
+    assert (line.w, line.update.eager) == (2 - 2**-7, False)
 
 
 def test_a_nan_is_undone_in_the_optimizer_too():
     line = Line(keras.optimizers.Adam(0.1))
     line.update(ONE)
-    before = [line.w, *(variable.numpy() for variable in line.optimizer.variables[1:])]
+    before = [line.w, *(variable.numpy() for variable in line.optimizer.variables)]
     with pytest.raises(rl.NotFiniteError, match="loss is nan"):
         line.update({**ONE, "y": np.full(4, np.nan)})
-    assert [line.w, *(variable.numpy() for variable in line.optimizer.variables[1:])] == before
+    assert [line.w, *(variable.numpy() for variable in line.optimizer.variables)] == before
 
 
 def test_as_a_decorator_each_object_has_its_own():
@@ -180,3 +185,43 @@ def test_a_branch_that_opens_later_is_tried_too():
     line.config.scale = 2.0
     with pytest.warns(rl.RlcourseWarning, match="random numbers"):
         line.update(ONE)
+
+
+@pytest.mark.parametrize(
+    ("source", "read", "words"),
+    [
+        ([1.0] * 20_000, lambda source: source[0], "over 10,000 items"),
+        (itertools.repeat(1.0), next, "iterator"),
+        (time.time, lambda clock: float(clock() > 0), "clock"),
+    ],
+)
+def test_what_cannot_be_watched_is_not_compiled(source, read, words):
+    update = rl.compiled(lambda x: x * read(source))
+    with pytest.warns(rl.RlcourseWarning, match=words):
+        assert (update(2.0), update.eager) == (2.0, True)
+
+
+@dataclasses.dataclass
+class Options:
+    scale: float = 1.0
+
+    def __getitem__(self, name):
+        return getattr(self, name)
+
+
+@pytest.mark.parametrize(
+    ("make", "read"),
+    [
+        (Options, lambda options: options["scale"]),
+        (Options, lambda options: dataclasses.asdict(options)["scale"]),
+        (Options, lambda options: vars(options)["scale"]),
+        (lambda: argparse.Namespace(scale=1.0), lambda options: options.scale),
+        (lambda: gym.wrappers.TimeLimit(gym.Env(), 1), lambda env: getattr(env, "scale", 1.0)),
+    ],
+)
+def test_a_value_is_watched_however_it_is_reached(make, read):
+    source = make()
+    update = rl.compiled(lambda x: x * read(source))
+    assert update(2.0) == 2.0
+    source.scale = 3.0
+    assert (update(2.0), update.eager) == (6.0, False)

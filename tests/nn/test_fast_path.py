@@ -9,6 +9,7 @@ import rlcourse as rl
 from rlcourse.agents import dqn
 from rlcourse.nn.fast import graphs
 from rlcourse.nn.fast.flat_adam import FlatAdam
+from rlcourse.nn.optimizers import descend, make_optimizer
 from tests.helpers import quick, run
 
 SCALE = 1.0
@@ -119,17 +120,17 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_weights():
 def test_without_xla_the_result_is_the_same(monkeypatch):
     compiled, plain = quick("DQN"), quick("DQN")
     run(compiled, steps=100)
-    usual = graphs.Graph._compile
+    usual = graphs.trace
 
-    def without_xla(graph, *, xla):
+    def without_xla(function, specs, *, xla=False):
         if xla:
             raise tf.errors.UnimplementedError(None, None, "No XLA in this build.")
-        return usual(graph, xla=False)
+        return usual(function, specs)
 
     monkeypatch.setattr(graphs, "xla_works", lambda: False)
-    monkeypatch.setattr(graphs.Graph, "_compile", without_xla)
+    monkeypatch.setattr(graphs, "trace", without_xla)
+    monkeypatch.setattr(graphs, "_cache", type(graphs._cache)())
     run(plain, steps=100)
-    assert next(reversed(graphs._cache))[-1] is False
     np.testing.assert_allclose(plain.snapshot(), compiled.snapshot(), atol=2e-4)
 
 
@@ -141,3 +142,35 @@ def test_an_operation_that_xla_lacks_runs_as_a_plain_graph():
     with pytest.warns(rl.RlcourseWarning, match="plain graph"):
         run(agent, steps=80)
     assert agent.updates == 8 and not agent.update.eager
+
+
+def test_a_built_in_agent_honours_a_layer_that_is_frozen_later():
+    agent = quick("DQN", optimizer="adam")
+    run(agent, steps=80)
+    first, *_, last = (layer for layer in agent.model.layers if isinstance(layer, keras.layers.Dense))
+    first.trainable = False
+    before = first.kernel.numpy(), last.kernel.numpy()
+    run(agent, steps=80)
+    assert np.array_equal(first.kernel.numpy(), before[0]) and not np.array_equal(last.kernel.numpy(), before[1])
+
+
+@pytest.mark.parametrize(
+    "scaling",
+    [
+        lambda: keras.optimizers.SGD(0.1, loss_scale_factor=1024.0, global_clipnorm=9.0),
+        lambda: keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(0.5)),
+    ],
+)
+def test_loss_scaling_changes_no_step(scaling):
+    weight = keras.Variable(1.0)
+    optimizer = make_optimizer(scaling(), [weight], 0.1, 9.0)
+    for slope, expected in [(2.0, 0.8), (100.0, -0.1)]:  # The second is clipped to 9.
+        with tf.GradientTape() as tape:
+            loss = slope * weight
+        descend(optimizer, tape, loss, [weight])
+        assert weight.numpy() == pytest.approx(expected, abs=1e-5)
+
+
+def test_an_average_that_would_never_be_used_is_refused():
+    with pytest.raises(rl.RlcourseError, match="ema_overwrite_frequency"):
+        quick("DQN", optimizer=keras.optimizers.SGD(use_ema=True))

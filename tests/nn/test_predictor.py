@@ -8,7 +8,6 @@ from keras import layers
 
 import rlcourse as rl
 from rlcourse.nn.fast import weights
-from rlcourse.nn.fast.mirror import Mirror
 from rlcourse.nn.models import dueling_sum
 
 X = np.random.default_rng(0).normal(size=(7, 6)).astype(np.float32)
@@ -52,7 +51,7 @@ MODELS = {
     "subclass": (TwoHeads, True),
     "capped": (lambda: chain(layers.Dense(5), layers.ReLU(max_value=0.1)), False),
     "own layer": (lambda: chain(adapted(), layers.BatchNormalization(), Doubled(3)), False),
-    "branches": (residual, False),
+    "branches": (residual, True),
 }
 
 
@@ -69,8 +68,8 @@ def test_it_gives_what_keras_gives(name):
     old_weights = predict.snapshot()
     for weight in model.trainable_weights:
         weight.assign(rng.uniform(-1, 1, weight.shape))
-    assert (Mirror.of(model, (6,)) is not None) == mirrored == (predict._mirror is not None)
     assert_same(predict(X), model(X))
+    assert predict.is_mirrored == mirrored
     assert_same(predict(X, old_weights), old_outputs)
 
 
@@ -131,7 +130,43 @@ def test_it_reads_no_variable_while_nothing_runs(monkeypatch):
 def test_several_inputs():
     inputs = [keras.Input((6,)), keras.Input((1,))]
     model = keras.Model(inputs, layers.Dense(1)(layers.Concatenate()(inputs)))
-    assert_same(rl.predictor(model)([X, X[:, :1]]), model([X, X[:, :1]]))
+    predict = rl.predictor(model)
+    assert_same(predict([X, X[:, :1]]), model([X, X[:, :1]]))
+    assert predict.is_mirrored
+
+
+def test_named_inputs_and_a_gru_step_run_in_numpy():
+    inputs = {"seen": keras.Input((6,), name="seen"), "memory": keras.Input((3,), name="memory")}
+    output, state = layers.GRU(3, return_state=True)(inputs["seen"][:, None], initial_state=inputs["memory"])
+    model = keras.Model(inputs, {"value": layers.Dense(1)(output), "memory": state})
+    predict, batch = rl.predictor(model), {"seen": X, "memory": X[:, :3]}
+    for _ in range(2):
+        assert_same(predict(batch), model(batch))
+    assert predict.is_mirrored
+
+
+def test_a_stateful_model_moves_on_once_for_each_call():
+    model = keras.Sequential([keras.Input(batch_shape=(7, 1, 6)), layers.GRU(4, stateful=True)])
+    expected = [model(X[:, None]) for _ in range(3)]
+    model.layers[0].reset_state()
+    predict = rl.predictor(model)
+    assert_same([predict(X[:, None]) for _ in range(3)], expected)
+
+
+def test_an_option_that_a_later_keras_adds_is_left_to_keras(monkeypatch):
+    usual = layers.Dense.get_config
+    for value, mirrored in [(None, True), (2, False)]:
+        monkeypatch.setattr(layers.Dense, "get_config", lambda layer, value=value: usual(layer) | {"novel": value})
+        predict = rl.predictor(chain(layers.Dense(2)))
+        predict(X)
+        assert predict.is_mirrored == mirrored
+
+
+def test_small_and_large_batches_of_images_agree():
+    model = keras.Sequential([keras.Input((42, 42, 4)), layers.Conv2D(2, 4, 2), layers.Flatten(), layers.Dense(2)])
+    predict, images = rl.predictor(model), np.random.default_rng(0).random((40, 42, 42, 4), np.float32)
+    for rows in (1, 40, 2):
+        assert_same(predict(images[:rows]), model(images[:rows]))
 
 
 def test_mistakes_are_explained():

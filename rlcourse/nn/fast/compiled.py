@@ -1,9 +1,9 @@
 """`compiled`: a gradient step, run many times over in one call, with guards against what compiling gets wrong."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import tensorflow as tf
@@ -23,6 +23,11 @@ MAX_SHAPES = 3  # XLA compiles for each shape of batch. Further shapes share one
 TRIAL_STEPS = 2  # The second shows whether the first changed the weights in the same way.
 
 
+class State(TypedDict):
+    shapes: list[str]
+    recompiles: int
+
+
 def compiled(step: Callable[..., Results], *, eager: bool = False) -> "Compiled":
     """Return `step`, compiled. Call it with one batch, or with a list of batches to take a step for each.
 
@@ -38,7 +43,7 @@ def compiled(step: Callable[..., Results], *, eager: bool = False) -> "Compiled"
 
 
 class Compiled:
-    """With `trusted`, the step is known to be all the library's own, so it is neither tried out nor watched.
+    """With `trusted`, the step is known to be all the library's own, so it is not tried out until something changes.
 
     `names` gives what to call the user's functions in a message.
     """
@@ -58,7 +63,7 @@ class Compiled:
         self._step = getattr(step, "python_function", step)  # Under a tf.function, the guards would see nothing.
         self._trusted = trusted
         self._outside: Outside | None = None
-        self._graphs: dict[str, Graph] = {}
+        self._graphs: dict[object, Graph] = {}
         self._shapes: list[str] = []  # Those that XLA compiles for.
         self._recompiles = 0
 
@@ -81,27 +86,24 @@ class Compiled:
         """The same as a call with a list of batches, given as one dict of arrays of shape (steps, batch, ...)."""
         return self._learn(batches.from_stacked(arrays))
 
-    def state(self) -> dict[str, list[str] | int]:
+    def state(self) -> State:
         """Compiled and plain graphs round differently, so a run resumes exactly only if it chooses as it did."""
         return {"shapes": self._shapes, "recompiles": self._recompiles}
 
-    def restore(self, state: Mapping[str, Any]) -> None:
+    def restore(self, state: State) -> None:
         self._shapes = state["shapes"]
         self._recompiles = state["recompiles"]
 
     def _learn(self, rows: Rows) -> Results:
         self.calls += 1
-        if not (self.eager or self._trusted):
-            outputs = self._guarded(rows)
-        else:
-            outputs = self._run_eagerly(rows) if self.eager else self._run_compiled(rows, self._graph(rows))
+        outputs = self._run_eagerly(rows) if self.eager else self._guarded(rows)
         if self._structure is None:
             return None
         means = [_total(output) / max(1, output.size) for output in outputs]
         self.results = self._packed(outputs)
         return self._packed(means)
 
-    def _packed(self, values: list[Any]) -> Results:
+    def _packed(self, values: Sequence[object]) -> Results:
         if self._names:
             return dict(zip(self._names, values))
         return tf.nest.pack_sequence_as(self._structure, values)
@@ -128,7 +130,7 @@ class Compiled:
     # The two ways to run.
 
     def _run_eagerly(self, rows: Rows, start: int = 0, stop: int | None = None) -> list[np.ndarray]:
-        variables = list(Outside(self._step).variables.values()) if self._outside is None else self._variables()
+        variables = list((self._outside or Outside(self._step)).variables.values())
         before = weights.read(variables)
         results = [
             self._flat_step(rows, *(tf.constant(column[index]) for column in rows.columns))
@@ -142,24 +144,24 @@ class Compiled:
         before = graph.values()
         outputs = graph(rows.columns)
         if not math.isfinite(graph.latest.dot(graph.latest) + sum(map(_total, outputs))):
-            self._require_finite(outputs, graph.returned, before)
+            self._require_finite(outputs, graph.changed, before)
         return outputs
 
     def _graph(self, rows: Rows) -> Graph:
         """Return the graph for this form of batch, tracing it if it is new."""
-        form = self._form(rows)
-        if form in self._graphs:
-            return self._graphs[form]
-        step = partial(self._flat_step, rows._replace(columns=[]))
-        if form not in self._shapes and len(self._shapes) < MAX_SHAPES:
-            self._shapes.append(form)
-        if form in self._shapes:
-            self._graphs[form] = Graph(step, [tf.TensorSpec(column.shape, column.dtype) for column in rows.columns])
-            return self._graphs[form]
-        specs = [tf.TensorSpec([None, None, *c.shape[2:]][: c.ndim], c.dtype) for c in rows.columns]
-        if (any_size := repr((rows.example, specs))) not in self._graphs:
-            self._graphs[any_size] = Graph(step, specs)
-        return self._graphs[any_size]
+        key = (repr(rows.example), *[(column.shape, column.dtype) for column in rows.columns])
+        if key not in self._graphs:
+            form = self._form(rows)
+            if form not in self._shapes and len(self._shapes) < MAX_SHAPES:
+                self._shapes.append(form)
+            fixed = form in self._shapes
+            shapes = [c.shape if fixed else (None, None, *c.shape[2:])[: c.ndim] for c in rows.columns]
+            specs = [tf.TensorSpec(shape, column.dtype) for shape, column in zip(shapes, rows.columns)]
+            if (shared := repr((rows.example, specs))) not in self._graphs:
+                step = partial(self._flat_step, rows._replace(columns=[]))
+                self._graphs[shared] = Graph(step, specs, xla=fixed, stacked=True)
+            self._graphs[key] = self._graphs[shared]
+        return self._graphs[key]
 
     @staticmethod
     def _form(rows: Rows) -> str:
@@ -168,6 +170,8 @@ class Compiled:
     # The guards.
 
     def _guarded(self, rows: Rows) -> list[np.ndarray]:
+        if self._trusted and self._outside is None:
+            self._outside = Outside(self._step)
         changed = self._outside and self._outside.changed()
         if changed:
             self._graphs.clear()
@@ -183,7 +187,8 @@ class Compiled:
 
     def _try_out(self, rows: Rows) -> list[np.ndarray]:
         """Take the first steps eagerly. If they can be compiled, take them back, and compare the two ways."""
-        self._outside = outside = Outside(self._step)
+        self._outside = outside = Outside(self._step, will_build=True)
+        self._trusted = False
         generators = global_generators()
         originals = dict(zip(outside.variables, weights.read(outside.variables.values())))
 
@@ -206,6 +211,8 @@ class Compiled:
                 f"If it is a generator of random numbers: {_RANDOM}"
             )
         self._outside = Outside(self._step)
+        if self._outside.unwatchable and not self.eager:
+            self._fall_back(f"reads {self._outside.unwatchable}")
         graph = None if self.eager else self._traced(rows)
         if graph is None or any(id(variable.handle) not in originals for variable in graph.variables):
             return self._rest_eagerly(rows, trial)
@@ -248,9 +255,6 @@ class Compiled:
         likely = [function for function in functions if word in names_in(function.__code__)] or functions
         names = dict.fromkeys(self._labels.get(id(function), function.__name__) for function in likely)
         return f"your {' or '.join(names)}" if names else "the gradient step"
-
-    def _variables(self) -> list[tf.Variable]:
-        return list(self._outside.variables.values()) if self._outside else []
 
     def _require_finite(self, outputs: list[np.ndarray], variables: list[tf.Variable], old: list[np.ndarray]) -> None:
         names = self._names or ["loss"] * len(outputs)

@@ -23,7 +23,7 @@ def unflatten(vector: tf.Tensor, shapes: Sequence[tuple[int, ...]]) -> list[tf.T
 
 
 class FlatAdam:
-    """Has the `apply_gradients`, `learning_rate` and `variables` of a Keras optimiser."""
+    """Has the `apply_gradients`, `scale_loss`, `learning_rate` and `variables` of a Keras optimiser."""
 
     def __init__(self, weights: Sequence[keras.Variable], learning_rate: float, global_clipnorm: float | None) -> None:
         self._weights = list(weights)
@@ -44,6 +44,9 @@ class FlatAdam:
     @learning_rate.setter
     def learning_rate(self, rate: float) -> None:
         self._rate.assign(rate)
+
+    def scale_loss(self, loss: tf.Tensor) -> tf.Tensor:
+        return loss
 
     def apply_gradients(self, pairs: Iterable[tuple[tf.Tensor | None, keras.Variable]]) -> None:
         """Take a step. A weight that is left out, or whose gradient is None, does not move."""

@@ -5,7 +5,6 @@ the key to a cache of compiled ones. Two agents of the same shape share an entry
 variables. Any edit to a student's function changes the graph, so a stale compilation is never used.
 """
 
-import contextlib
 import functools
 import hashlib
 import itertools
@@ -18,11 +17,9 @@ import tensorflow as tf
 from tensorflow.types.experimental import ConcreteFunction
 
 from rlcourse.errors import warn
-from rlcourse.nn.convolution import convolving_by_product
 from rlcourse.nn.fast import weights
 from rlcourse.nn.fast.flat_adam import flatten
 from rlcourse.nn.keras_setup import CPU
-from rlcourse.nn.startup import quieten_compiling
 
 _CACHE_SIZE = 32
 _cache: OrderedDict[tuple[object, ...], tuple[ConcreteFunction, list[int]]] = OrderedDict()
@@ -31,78 +28,85 @@ Tensors = list[tf.Tensor]
 
 
 class Graph:
-    """Runs `step` on each row of its inputs in turn, all in one call, and returns its outputs stacked.
+    """Runs `step`, which takes tensors of those `specs`, returns a list of tensors, and may change variables.
 
-    `step` takes tensors and returns a list of them. It may change variables. `specs` describe the stacked inputs.
-    Where they leave a size open, XLA would compile anew for each, so the result is a plain graph.
+    If `stacked`, it runs on each row of its inputs in turn, all in one call, and its outputs are stacked too.
     """
 
-    def __init__(self, step: Callable[..., Tensors], specs: Sequence[tf.TensorSpec], *, learns: bool = True) -> None:
-        self._specs = specs
-        self._step = trace(step, [tf.TensorSpec(spec.shape[1:], spec.dtype) for spec in specs])
+    def __init__(
+        self, step: Callable[..., Tensors], specs: Sequence[tf.TensorSpec], *, xla: bool, stacked: bool = False
+    ) -> None:
+        self._specs, self._stacked = specs, stacked
+        self._step = trace(step, [tf.TensorSpec(spec.shape[1:], spec.dtype) for spec in specs] if stacked else specs)
         self.operations = {operation.type for operation in self._step.graph.get_operations()}
         used = {id(variable.handle): variable for variable in self._step.variables}
         self.variables = [used[id(tensor)] for tensor in self._step.captured_inputs if id(tensor) in used]
-        self._changed = [
+        self._touched = [
             id(tensor)
             for tensor, inside in self._step.graph.captures
-            if learns and any(reader.type != "ReadVariableOp" for reader in inside.consumers())
+            if any(reader.type not in ("ReadVariableOp", "ResourceGather") for reader in inside.consumers())
         ]
-        # The call returns these variables' new values too, as one vector. That is far quicker than reading each.
-        self.returned = [v for v in self.variables if v.dtype == tf.float32 and id(v.handle) in self._changed]
-        self.latest = np.zeros(0, np.float32)
-        shapes = [tuple(variable.shape) for variable in self.returned]
+        # The call returns the changed variables too, the floats as one vector. That is far quicker than reading each.
+        changed = [variable for variable in self.variables if id(variable.handle) in self._touched]
+        self._floats = [variable for variable in changed if variable.dtype == tf.float32]
+        self._others = [variable for variable in changed if variable.dtype != tf.float32]
+        self.changed = self._floats + self._others
+        self._handles = [id(variable.handle) for variable in self.changed]
+        shapes = [tuple(variable.shape) for variable in self._floats]
         ends = itertools.pairwise(itertools.accumulate(map(math.prod, shapes), initial=0))
         self._places = [(slice(*pair), shape) for pair, shape in zip(ends, shapes)]
-        self._handles = [id(variable.handle) for variable in self.returned]
+        self.latest = np.zeros(0, np.float32)
         self._values: list[np.ndarray] = []
         self._version = -1
         # XLA needs its variables on the device that it runs on. Colab puts a new model on the GPU.
         self._device = next((variable.device for variable in self.variables if variable.trainable), CPU)
         self._has_choice = len(tf.config.list_logical_devices()) > 1  # Naming the only device just costs time.
-        self._run: Callable[[Tensors], Tensors] | None = None
+        # On a CPU, a plain graph's convolutions are several times quicker than XLA's.
+        convolves = any("Conv" in name for name in self.operations)
+        self.xla = xla and not (convolves and "CPU" in self._device)
+        self._run: Callable[[Tensors], Tensors] = self._first_call
 
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-        with tf.device(self._device) if self._has_choice else contextlib.nullcontext():
-            tensors = [tf.constant(array) for array in inputs]
-            with weights.changing_only(self._changed) as known:
-                *outputs, latest = self._run(tensors) if self._run else self._first_call(tensors)
-                self.latest = vector = np.asarray(latest)
-                self._values = [vector[place].reshape(shape) for place, shape in self._places]
-                known.update(zip(self._handles, self._values))
+        with weights.changing_only(self._touched) as known:
+            if self._has_choice:
+                with tf.device(self._device):
+                    results = self._run([tf.constant(array) for array in inputs])
+            else:
+                results = self._run([tf.constant(array) for array in inputs])
+            self.latest = vector = np.asarray(results[0])
+            arrays = [np.array(result) for result in results[1:]]
+            self._values = [vector[place].reshape(shape) for place, shape in self._places] + arrays[: len(self._others)]
+            known.update(zip(self._handles, self._values))
         self._version = weights.version
-        return [output.numpy() for output in outputs]
+        return arrays[len(self._others) :]
 
     def values(self) -> list[np.ndarray]:
-        """Return the present values of the `returned` variables."""
+        """Return the present values of the `changed` variables."""
         unchanged = self._version == weights.version and weights.is_watching()
-        return self._values if unchanged else weights.read(self.returned)
+        return self._values if unchanged else weights.read(self.changed)
 
     def _first_call(self, tensors: Tensors) -> Tensors:
-        sizes_are_fixed = all(spec.shape.is_fully_defined() for spec in self._specs)
-        slow_in_xla = "Conv2DBackpropFilter" in self.operations and "CPU" in self._device
-        if sizes_are_fixed and not slow_in_xla:
-            quieten_compiling()
+        if self.xla:
             try:
-                run = self._compile(xla=True)
+                run = self._shared()
                 outputs = run(tensors)
+                self._run = run
+                return outputs
             except tf.errors.OpError as error:  # XLA fails while compiling, before any variable changes.
                 reason = error.message.strip().splitlines()[0][:200]
                 if xla_works():
                     warn(f"XLA cannot compile this model or function, so it runs as a plain graph: {reason}")
-            else:
-                self._run = run
-                return outputs
-        self._run = self._compile(xla=False)
+        self.xla = False
+        self._run = self._shared()
         return self._run(tensors)
 
-    def _compile(self, *, xla: bool) -> Callable[[Tensors], Tensors]:
+    def _shared(self) -> Callable[[Tensors], Tensors]:
         captured = self._step.captured_inputs
         slots = {id(tensor): slot for slot, tensor in enumerate(captured)}
-        returned = tuple(slots[id(variable.handle)] for variable in self.returned)
-        key = (_fingerprint(self._step), returned, self._specs[0].shape[0], self._device, xla)
+        returned = tuple(slots[handle] for handle in self._handles)
+        key = (_fingerprint(self._step), returned, repr(self._specs), self._device, self.xla)
         if key not in _cache:
-            function = trace(self._all_rows, self._specs, xla=xla)
+            function = trace(self._whole_call, self._specs, xla=self.xla)
             if not hasattr(function, "_call_flat") or any(id(t) not in slots for t in function.captured_inputs):
                 return lambda tensors: function(*tensors)
             _cache[key] = function, [slots[id(tensor)] for tensor in function.captured_inputs]
@@ -114,20 +118,21 @@ class Graph:
         # TensorFlow has no public way to call a traced function on other variables.
         return lambda tensors: shared._call_flat(tensors, variables)
 
-    def _all_rows(self, *inputs: tf.Tensor) -> Tensors:
-        if inputs[0].shape[0] == 1:
-            stacked = [output[None] for output in self._step(*(rows[0] for rows in inputs))]
+    def _whole_call(self, *inputs: tf.Tensor) -> Tensors:
+        if not self._stacked:
+            outputs = self._step(*inputs)
+        elif inputs[0].shape[0] == 1:
+            outputs = [output[None] for output in self._step(*(rows[0] for rows in inputs))]
         else:
             signature = [tf.TensorSpec.from_tensor(output) for output in self._step.structured_outputs]
-            stacked = tf.map_fn(
+            outputs = tf.map_fn(
                 lambda row: self._step(*row), list(inputs), fn_output_signature=signature, parallel_iterations=1
             )
-        return [*stacked, flatten(self.returned) if self.returned else tf.zeros(0)]
+        return [flatten(self._floats) if self._floats else tf.zeros(0), *map(tf.identity, self._others), *outputs]
 
 
 def trace(function: Callable[..., object], specs: Sequence[tf.TensorSpec], *, xla: bool = False) -> ConcreteFunction:
-    with convolving_by_product():
-        return tf.function(function, jit_compile=xla or None, autograph=False).get_concrete_function(*specs)
+    return tf.function(function, jit_compile=xla or None, autograph=False).get_concrete_function(*specs)
 
 
 @functools.cache

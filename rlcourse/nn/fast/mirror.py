@@ -1,4 +1,4 @@
-"""A Keras model's forward pass, again in NumPy.
+"""A Keras model's forward pass, as a list of NumPy steps.
 
 An agent acts on one observation at a time. TensorFlow needs hundreds of microseconds to start any call, and
 NumPy needs about ten for the whole pass.
@@ -6,175 +6,147 @@ NumPy needs about ten for the whole pass.
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from types import EllipsisType
 
 import keras
 import numpy as np
-import scipy.special
 
-from rlcourse.nn.convolution import convolve_arrays, is_plain_convolution
-from rlcourse.nn.structure import DUELING, path_between, symbolic_outputs
+from rlcourse.nn.fast.numpy_layers import Array, Step, known
+from rlcourse.nn.fast.numpy_layers import softmax as softmax
+from rlcourse.nn.structure import Call, all_layers, options, producer, symbolic_outputs
 
-Step = Callable[[np.ndarray], np.ndarray]
-ROWS_APART = 32  # Up to so many rows are multiplied one by one, so that each is rounded just as it would be alone.
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    if logits.ndim == 1:  # Once a step, on a few numbers, where Python's max and sum beat NumPy's.
-        exponentials = np.exp(logits - max(logits.tolist()))
-        return exponentials / sum(exponentials.tolist())
-    exponentials = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return exponentials / exponentials.sum(axis=-1, keepdims=True)
+ROWS_APART = 32
 
 
-_ACTIVATIONS: dict[object, list[Step]] = {
-    keras.activations.linear: [],
-    keras.activations.relu: [partial(np.maximum, np.zeros((), np.float32))],
-    keras.activations.tanh: [np.tanh],
-    keras.activations.sigmoid: [scipy.special.expit],
-    keras.activations.softmax: [softmax],
-    keras.activations.softplus: [partial(np.logaddexp, np.zeros((), np.float32))],
-    keras.activations.silu: [lambda x: x * scipy.special.expit(x)],
-    keras.activations.gelu: [lambda x: x * scipy.special.ndtr(x)],
-    keras.activations.elu: [lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0))],
-    keras.activations.leaky_relu: [lambda x: np.maximum(x, 0.2 * x)],
-}
+class _Unknown(Exception):
+    """The model has something that is not copied exactly."""
 
 
 class Mirror:
-    """Knows the layers that lead to each of a model's outputs. Given values for the weights, it gives functions."""
+    """Each value in a pass has a slot: first the inputs, and then one for each step's result."""
 
-    def __init__(self, model: keras.Model, paths: list[list[keras.Layer]]) -> None:
-        self.paths = paths
-        position = {id(weight): index for index, weight in enumerate(model.weights)}
-        self._positions = {id(x): [position[id(weight)] for weight in x.weights] for path in paths for x in path}
-        self._latest: dict[int, tuple[list[np.ndarray], list[Step]]] = {}  # Each layer's weights, and its steps.
+    def __init__(self, model: keras.Model, inputs: list[keras.KerasTensor], outputs: list[keras.KerasTensor]) -> None:
+        self.layers = all_layers(model)
+        self._steps: list[Step] = []
+        self._sources: list[Callable[[list[object]], object]] = []  # Each picks its step's input from the slots.
+        self._weighted: list[tuple[int, Callable[..., Step], keras.Layer, dict[str, int]]] = []
+        self._positions = {id(weight): position for position, weight in enumerate(model.weights)}
+        self._weights: Sequence[Array | None] = [None] * len(self._positions)
+        self._inputs = len(inputs)
+        slots = {id(tensor): self._cast(tensor, slot) for slot, tensor in enumerate(inputs)}
+        self._outputs = [self._slot(output, slots) for output in outputs]
+        self._tables = [vars(layer) for layer in self.layers for _ in options(layer)]
+        self._names = [name for layer in self.layers for name in options(layer)]
+        self._options = list(map(dict.get, self._tables, self._names))
 
     @classmethod
-    def of(cls, model: keras.Model, shape: tuple[int, ...]) -> "Mirror | None":
-        """Return None for a model in which two branches meet, or with any layer that is not copied here exactly."""
-        if outputs := symbolic_outputs(model):
-            start = model.inputs[0]
-        else:  # A subclass shows its structure if it is called on a symbol.
-            start = keras.Input(shape, dtype="float32")
-            try:
-                outputs = keras.tree.flatten(model.call(start))
-            except Exception:  # It does more than call layers.
+    def of(cls, model: keras.Model, symbols: object) -> "Mirror | None":
+        """Return None for a model with anything that is not copied exactly. `symbols` stand for its inputs."""
+        inputs = keras.tree.flatten(symbols)
+        try:
+            if outputs := symbolic_outputs(model):
+                if [len(tensor.shape) for tensor in model.inputs] != [len(tensor.shape) for tensor in inputs]:
+                    return None  # Keras adds or drops an axis.
+                if len(inputs) > 1 and _paths(symbols) != _paths(model.input):
+                    return None  # Keras matches them by name.
+                return cls(model, model.inputs, outputs)
+            if type(model).__call__ is not keras.Model.__call__:
                 return None
-        paths = []
-        for output in outputs:
-            path = path_between(start, output) if isinstance(output, keras.KerasTensor) else None
-            if path is None or not all(map(_is_known, path)):
-                return None
-            paths.append(path)
-        known = set(map(id, model.weights))
-        if any(id(weight) not in known for path in paths for layer in path for weight in layer.weights):
-            return None  # A subclass that calls a layer which is not its own.
-        return cls(model, paths)
+            # A subclass shows its structure if it is called on symbols.
+            keywords = {"training": False} if "training" in model.call_signature_parameters else {}
+            return cls(model, inputs, keras.tree.flatten(model.call(symbols, **keywords)))
+        except Exception:  # Ours, or whatever a subclass raises when it does more than call layers.
+            return None
 
-    def with_weights(self, weights: Sequence[np.ndarray]) -> list[Step]:
-        """Return a function for each output."""
-        return [self._joined(path, weights) for path in self.paths]
+    def __call__(self, inputs: Sequence[Array]) -> list[Array]:
+        slots: list = list(inputs)
+        for step, source in zip(self._steps, self._sources):
+            slots.append(step(source(slots)))
+        return [slots[slot] for slot in self._outputs]
 
-    def _joined(self, path: list[keras.Layer], weights: Sequence[np.ndarray]) -> Step:
-        steps: list[Step] = []
-        for layer in path:
-            own = [weights[position] for position in self._positions[id(layer)]]
-            before, its_steps = self._latest.get(id(layer), ([], []))
-            if not (before and all(map(operator.is_, own, before))):  # A frozen layer's are the same arrays again.
-                its_steps = _steps(layer, own) or []
-                self._latest[id(layer)] = own, its_steps
-            steps += its_steps
+    def use(self, weights: Sequence[Array]) -> None:
+        """Take these values for the model's weights. A frozen layer's are the same arrays as before."""
+        for index, make, layer, positions in self._weighted:
+            if any(weights[position] is not self._weights[position] for position in positions.values()):
+                self._steps[index] = make(layer, **{name: weights[position] for name, position in positions.items()})
+        self._weights = weights
 
-        def forward(x: np.ndarray) -> np.ndarray:
-            for step in steps:
-                x = step(x)
-            return x
+    def is_outdated(self) -> bool:
+        """Has a layer been added, or an option of one been set?"""
+        return any(map(operator.is_not, map(dict.get, self._tables, self._names), self._options))
 
-        return forward
+    def _add(self, step: Step, *sources: int) -> int:
+        self._steps.append(step)
+        self._sources.append(operator.itemgetter(*sources))
+        return self._inputs + len(self._steps) - 1
+
+    def _cast(self, start: keras.KerasTensor, slot: int) -> int:
+        """A model converts what it is given to the type of its Input."""
+        if start.dtype == "float32":
+            return slot
+        if start.dtype not in ("int32", "int64", "uint8"):
+            raise _Unknown
+        return self._add(lambda x: x.astype(start.dtype).astype(np.float32), slot)
+
+    def _slot(self, value: object, slots: dict[int, int]) -> int:
+        """Return the slot of a symbolic tensor or a constant, adding the steps that lead to it."""
+        if not isinstance(value, keras.KerasTensor):
+            if type(value) not in (int, float) and not _keeps_rows(value):
+                raise _Unknown
+            return self._add(lambda _: value, 0)  # type: ignore[arg-type,return-value]
+        if id(value) not in slots:
+            if value.dtype != "float32":
+                raise _Unknown
+            call, _ = producer(value)
+            slots.update(zip(map(id, call.outputs), self._called(call, slots), strict=True))
+        return slots[id(value)]
+
+    def _called(self, call: Call, slots: dict[int, int]) -> list[int]:
+        operation, keywords = call.operation, dict(call.keywords)
+        state = keywords.pop("initial_state", None)
+        if any(keras.tree.flatten(keywords)) or keywords.keys() - {"training", "mask"}:
+            raise _Unknown
+        if outputs := symbolic_outputs(operation):
+            pairs = list(zip(operation.inputs, call.inputs, strict=True))
+            if any(len(inner.shape) != len(outer.shape) for inner, outer in pairs):
+                raise _Unknown
+            inside = {id(inner): self._cast(inner, self._slot(outer, slots)) for inner, outer in pairs}
+            return [self._slot(output, inside) for output in outputs]
+
+        entry = known(operation)
+        first, *others = call.arguments
+        if entry is None or (others and isinstance(operation, keras.Layer)):
+            raise _Unknown
+        if type(operation).__name__ == "GetItem" and not _keeps_rows(others[0]):
+            raise _Unknown
+        if isinstance(first, list | tuple) and (len(first) == 1 or len({len(part.shape) for part in first}) > 1):
+            raise _Unknown  # Keras and NumPy line up different ranks differently.
+        arguments = [*keras.tree.flatten(first), *others, *keras.tree.flatten([] if state is None else state)]
+        sources = [self._slot(argument, slots) for argument in arguments]
+        weights = {weight.name: self._positions[id(weight)] for weight in getattr(operation, "weights", ())}
+        if weights:  # Its step is made by `use`.
+            self._weighted.append((len(self._steps), entry.make, operation, weights))
+        slot = self._add(np.asarray if weights else entry.make(operation), *sources)
+        if len(call.outputs) == 1:
+            return [slot]
+        return [self._add(operator.itemgetter(index), slot) for index in range(len(call.outputs))]
+
+
+def _paths(nested: object) -> list[tuple[object, ...]]:
+    return [path for path, _ in keras.tree.flatten_with_path(nested)]
+
+
+def _keeps_rows(index: object) -> bool:
+    """Is this an index such as [:, 1:], [:, None] or [..., 0]?"""
+    if not isinstance(index, tuple) or not all(isinstance(part, int | slice | EllipsisType | None) for part in index):
+        return False
+    return index[0] in (slice(None), ...)
 
 
 def treats_rows_apart(model: keras.Model, shape: tuple[int, ...]) -> bool:
     """Is it certain that no row of a batch affects another? Under BatchNormalization, for one, they do."""
-    mirror = Mirror.of(model, shape)
+    mirror = Mirror.of(model, keras.Input(shape, dtype="float32"))
     return mirror is not None and not any(
         layer.activity_regularizer or (isinstance(layer, keras.layers.BatchNormalization) and layer.trainable)
-        for path in mirror.paths
-        for layer in path
+        for layer in mirror.layers
     )
-
-
-def _is_known(layer: keras.Layer) -> bool:
-    if getattr(layer, "compute_dtype", None) != "float32":
-        return False
-    return _steps(layer, [np.ones(1)] * len(layer.weights)) is not None
-
-
-def _steps(layer: keras.Layer, weights: list[np.ndarray]) -> list[Step] | None:
-    kind = type(layer)  # Not isinstance: a subclass may do something else.
-    if kind is keras.layers.Dense and not layer.lora_enabled and layer.activation in _ACTIVATIONS:
-        kernel, *bias = weights
-        affine = _affine(kernel, bias[0][None] if bias else np.float32(0))
-        return [affine, *_ACTIVATIONS[layer.activation]]
-    if is_plain_convolution(layer) and layer.activation in _ACTIVATIONS:
-        kernel, *bias = weights
-        return [partial(convolve_arrays, kernel, bias, layer.strides), *_ACTIVATIONS[layer.activation]]
-    if kind is keras.layers.Permute:
-        return [lambda x: x.transpose(0, *layer.dims)]
-    if kind is keras.layers.Reshape:
-        return [lambda x: x.reshape(len(x), *layer.target_shape)]
-    if kind is keras.layers.Activation:
-        return _ACTIVATIONS.get(layer.activation)
-    if kind is keras.layers.ReLU and (layer.max_value, layer.negative_slope, layer.threshold) == (None, 0, 0):
-        return _ACTIVATIONS[keras.activations.relu]
-    if kind is keras.layers.LeakyReLU:
-        return [lambda x: np.where(x > 0, x, np.float32(layer.negative_slope) * x)]
-    if kind is keras.layers.Flatten and layer.data_format == "channels_last":
-        return [lambda x: x.reshape(len(x), -1)]
-    if kind is keras.layers.Rescaling:
-        return [lambda x: x * np.float32(layer.scale) + np.float32(layer.offset)]
-    if kind is keras.layers.Normalization and not layer.invert:
-        mean = np.asarray(layer.mean)
-        spread = np.maximum(np.sqrt(np.asarray(layer.variance)), keras.config.epsilon())
-        return [lambda x: (x - mean) / spread]
-    if kind is keras.layers.LayerNormalization and len(weights) == 2 and _on_last_axis(layer):
-        return [partial(_layer_normalization, weights[0], weights[1], layer.epsilon)]
-    if kind is keras.layers.BatchNormalization and layer.axis == -1 and layer.center == layer.scale:
-        return _batch_normalization(weights, layer.epsilon)
-    if kind is keras.layers.Embedding and not layer.lora_enabled:
-        return [lambda x: weights[0].take(x.astype(np.intp), axis=0)]
-    if kind is keras.layers.Dropout:
-        return []
-    if layer.name == DUELING:
-        return [lambda x: x[:, :1] + x[:, 1:] - x[:, 1:].sum(axis=1, keepdims=True) / (x.shape[1] - 1)]
-    return None
-
-
-def _affine(kernel: np.ndarray, bias: np.ndarray | np.float32) -> Step:
-    def affine(x: np.ndarray) -> np.ndarray:
-        if 1 < len(x) <= ROWS_APART and x.ndim == 2:
-            return (x[:, None] @ kernel)[:, 0] + bias
-        return x.dot(kernel) + bias  # At this size, `dot` and a bias of the same rank are each twice as quick.
-
-    return affine
-
-
-def _batch_normalization(weights: list[np.ndarray], epsilon: float) -> list[Step]:
-    *learned, mean, variance = (weight[None] for weight in weights)
-    factor = 1 / np.sqrt(variance + np.float32(epsilon))
-    if not learned:
-        return [lambda x: (x - mean) * factor]
-    factor = factor * learned[0]
-    shift = learned[1] - mean * factor
-    return [lambda x: x * factor + shift]
-
-
-def _on_last_axis(layer: keras.layers.LayerNormalization) -> bool:
-    rank = len((layer.get_build_config() or {}).get("input_shape", ()))
-    return layer.axis in (-1, [-1], [rank - 1]) and not getattr(layer, "rms_scaling", False)
-
-
-def _layer_normalization(scale: np.ndarray, shift: np.ndarray, epsilon: float, x: np.ndarray) -> np.ndarray:
-    centred = x - x.sum(axis=-1, keepdims=True) / x.shape[-1]
-    variance = (centred * centred).sum(axis=-1, keepdims=True) / x.shape[-1]
-    return centred / np.sqrt(variance + epsilon) * scale + shift

@@ -7,170 +7,214 @@ moment, without a word. So we watch those values, to know when a compilation has
 import dis
 import inspect
 import itertools
-import random
 import sys
 import types
-import zlib
-from collections import deque
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from rlcourse.core.user_code import is_installed, names_in
 from rlcourse.nn.fast.flat_adam import FlatAdam
-from rlcourse.nn.fast.weights import unwrapped
-from rlcourse.nn.structure import all_layers
+from rlcourse.nn.fast.watched import MAX_ITEMS, Unwatchable, Watched, contents
+from rlcourse.nn.structure import all_layers, options
 
-MAX_ITEMS = 50  # Of a list or a dict, which may be a whole replay memory.
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "STORE_ATTR")
 _VARIABLE = ("LOAD_FAST", "LOAD_GLOBAL", "LOAD_DEREF", "STORE_GLOBAL", "STORE_DEREF", "STORE_FAST_LOAD_FAST")
+_CONFIGURED = (keras.Layer, keras.Optimizer, keras.Metric, keras.Loss, keras.Regularizer, keras.constraints.Constraint)
+_CONFIGURED += (keras.optimizers.schedules.LearningRateSchedule,)  # type: ignore[assignment]
+_IMPLICIT = ("__call__", "__getitem__", "__getattr__", "__iter__", "__len__", "__float__", "__bool__")
+_WHOLESALE = {"vars", "__dict__", "asdict", "astuple"}
+_OPAQUE = {
+    "builtins",
+    "keras",
+    "tensorflow",
+    "numpy",
+    "rlcourse",
+    "logging",
+}  # Their objects are known, or hold nothing.
+_WORLD = {"time", "datetime", "os", "secrets", "uuid"}
 
 
 class Outside:
-    """Follows `step` through the user's code and ours. Other libraries are taken to hold nothing that changes."""
+    """Follows `step` through the user's code and ours. Other libraries' functions are taken to read only arguments."""
 
-    def __init__(self, step: Callable[..., object]) -> None:
+    def __init__(self, step: Callable[..., object], *, will_build: bool = False) -> None:
+        self._will_build = will_build  # Then a layer that is not built yet is expected to change.
         self.variables: dict[int, tf.Variable] = {}
         self.own_functions: list[types.FunctionType] = []
+        self.unwatchable = ""  # Something that the step reads, and that could change unnoticed.
+        self._watched = Watched()
+        self.changed = self._watched.changed
         # The user's own code may have been installed as a package.
-        self._packages = {"rlcourse", str(getattr(step, "__module__", "")).partition(".")[0]} - {"keras", "tensorflow"}
-        self._readers: dict[tuple[int, str], tuple[str, Callable[[], object]]] = {}
-        self._visited: dict[tuple[int, int], object] = {}
+        self._packages = {"rlcourse", _package(getattr(step, "__module__", ""))} - {"keras", "tensorflow"}
+        self._visited: dict[tuple[int, object], object] = {}
         # An object that is put in a local variable, or passed on, may have any of the loose attributes read from it.
         self._passed_on: list[tuple[str, object]] = []
         self._loose: set[str] = set()
+        self._texts: set[str] = set()  # Any of which getattr may be given.
         self._visit("the step", step)
-        if any("getattr" in names_in(function.__code__) for function in self.own_functions):
-            constants = (constant for function in self.own_functions for constant in function.__code__.co_consts)
-            self._loose.update(constant for constant in constants if isinstance(constant, str))
         tried: set[tuple[int, str]] = set()
-        while pairs := set(itertools.product(range(len(self._passed_on)), self._loose)) - tried:
+        while pairs := set(itertools.product(range(len(self._passed_on)), self._loose_names())) - tried:
             tried |= pairs
             for index, name in sorted(pairs):
                 label, owner = self._passed_on[index]
-                if inspect.getattr_static(owner, name, None) is not None:
+                if name in getattr(owner, "__dict__", ()) or hasattr(type(owner), name):
                     self._follow(label, owner, [name])
-        self._seen = self._read()
 
-    def changed(self) -> str | None:
-        """Return the name of a value that has changed since the last look."""
-        before = self._seen
-        self._seen = self._read()
-        if before == self._seen:
+    def _loose_names(self) -> set[str]:
+        used = {name for function in self.own_functions for name in names_in(function.__code__)}
+        if used & _WHOLESALE:
+            plain = (owner for _, owner in self._passed_on if not isinstance(owner, _CONFIGURED))
+            return self._loose.union(*(getattr(owner, "__dict__", ()) for owner in plain))
+        return self._loose | self._texts if used & {"getattr", "hasattr"} else self._loose
+
+    def _is_new(self, value: object, part: object) -> bool:
+        is_new = (id(value), part) not in self._visited
+        self._visited[id(value), part] = value  # Kept, so that no other object can take its id.
+        return is_new
+
+    def _watch(self, owner: object, name: str, label: str, read: Callable[[], object]) -> object:
+        try:
+            if self._is_new(owner, name):
+                self._watched.add(label, read)
+        except Unwatchable:
+            self.unwatchable = f"{label}, which is an iterator or has over {MAX_ITEMS:,} items. Make it an array"
             return None
-        return next(label for (label, _), old, new in zip(self._readers.values(), before, self._seen) if old != new)
-
-    def _read(self) -> list[object]:
-        return [_summary(read()) for _, read in self._readers.values()]
-
-    def _watch(self, owner: object, name: str, label: str, read: Callable[[], object]) -> None:
-        self._readers.setdefault((id(owner), name), (label, read))
+        return read()
 
     def _follow(self, label: str, value: object, names: list[str]) -> None:
         """Go down a chain such as self.settings.gamma, watching each link."""
         for name in names:
-            if not self._can_enter(value):
+            kind, own = type(value), getattr(value, "__dict__", {})
+            members = [vars(base)[name] for base in kind.__mro__ if name in vars(base)]
+            is_method = name not in own and bool(members) and callable(getattr(kind, name, None))
+            if not self._can_enter(value) and (is_method or not self._is_foreign(value)):
                 break
             label = f"{label}.{name}"
-            if isinstance(value, tuple):  # A named one.
-                value = getattr(value, name, None)
-                continue
-            methods = [vars(kind)[name] for kind in type(value).__mro__ if name in vars(kind)]
-            if name not in getattr(value, "__dict__", ()) and methods and _function_in(methods[0]):
-                for method in methods:  # The parents' too, for super().
-                    self._enter(_function_in(method), None if isinstance(method, staticmethod) else value)
+            if name not in own and members and _function_in(members[0]) and self._can_enter(value):
+                if is_method:
+                    self._watch(value, name, label, partial(getattr, kind, name))
+                    self._watch(own, name, label, partial(own.get, name))
+                for member in members:  # The parents' too, for super().
+                    self._enter(_function_in(member), None if isinstance(member, staticmethod) else value)
+                self._loose.update(names[names.index(name) + 1 :])  # What a property returns has been passed on.
                 return
-            self._watch(value, name, label, partial(getattr, value, name, None))
-            value = getattr(value, name, None)
+            if not members and name not in own and self._can_enter(value):
+                self._enter(getattr(kind, "__getattr__", None), value)
+            value = self._watch(value, name, label, partial(getattr, value, name, None))
         self._visit(label, value)
 
     def _visit(self, label: str, value: object) -> None:
         """Take in a value that the code uses whole."""
-        if (id(value), 0) in self._visited:
-            return
-        if inspect.isfunction(value):
+        if isinstance(value, str):
+            self._texts.add(value)
+        elif inspect.isfunction(value):
             self._enter(value, None)
+        elif value is None or not self._is_new(value, None):
             return
-        self._visited[id(value), 0] = value
-        if isinstance(value, keras.Variable | tf.Variable):
-            self.variables[id(unwrapped(value).handle)] = unwrapped(value)
-        elif isinstance(value, keras.Layer | keras.Optimizer | keras.Metric | FlatAdam):
+        elif isinstance(value, keras.Variable | tf.Variable):
+            variable = value.value if isinstance(value, keras.Variable) else value
+            self.variables[id(variable.handle)] = variable
+        elif isinstance(value, (*_CONFIGURED, FlatAdam)):
             self._visit_keras(label, value)
         elif isinstance(value, keras.random.SeedGenerator | tf.random.Generator):
             self._visit(label, value.state)
         elif inspect.ismethod(value):
             self._enter(value.__func__, value.__self__)
-        elif isinstance(value, partial):
-            self._watch(value, "", label, lambda: (value.args, value.keywords))
-            self._visit(label, (value.func, *value.args, *value.keywords.values()))
-        elif isinstance(value, list | tuple | dict):
-            for item in itertools.islice(value.values() if isinstance(value, dict) else value, MAX_ITEMS):
-                self._visit(f"{label}[...]", item)
         elif isinstance(value, tf.types.experimental.PolymorphicFunction):
             self._visit(label, value.python_function)
-        elif self._can_enter(value):
-            self._passed_on.append((label, value))
-            if callable(value) and not isinstance(value, type):
-                self._follow(label, value, ["__call__"])
+        elif isinstance(value, partial):
+            self._visit(label, self._watch(value, "", label, lambda: (value.func, value.args, value.keywords)))
+        elif _package(value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")) in _WORLD:
+            self.unwatchable = f"{label}, which depends on the clock or the system. Pass its result in the batch"
+        else:
+            self._visit_object(label, value)
 
-    def _visit_keras(self, label: str, value: keras.Layer) -> None:
-        variables = list(value.variables)
-        self.variables |= {id(unwrapped(variable).handle): unwrapped(variable) for variable in variables}
-        if isinstance(value, keras.Optimizer):
-            options = [name for name, option in vars(value).items() if isinstance(option, float | None)]
-            self._watch(value, "", f"{label}'s options", lambda: [getattr(value, name) for name in options])
-        if not isinstance(value, keras.Layer):
-            return
-        self._watch(value, "", f"{label}.trainable", lambda: bytes(variable.trainable for variable in variables))
-        for layer in all_layers(value):
-            if isinstance(layer, keras.layers.Normalization):  # Its statistics are constants in a graph.
-                self._watch(layer, "mean", f"{label}'s Normalization layer", partial(getattr, layer, "mean", None))
-            self._passed_on.append((label, layer))
-            self._enter(type(layer).call, layer)
-            self._visit(label, getattr(layer, "function", None))  # A Lambda's.
+    def _visit_object(self, label: str, value: object) -> None:
+        if inspect.isbuiltin(value) and not inspect.ismodule(value.__self__):  # Such as options.get, or rng.random.
+            self._visit(label, self._watch(value, "", label, lambda: value.__self__))
+        else:  # Whatever holds it is watched, with all that is inside.
+            for item in contents(value) or ():
+                self._visit(f"{label}[...]", item)
+        if self._can_enter(value):
+            self._passed_on.append((label, value))
+            for name in _IMPLICIT:
+                self._enter(getattr(value if isinstance(value, type) else type(value), name, None), value)
+            if isinstance(value, type):  # The step may make one, and call any of its methods.
+                self._enter(getattr(value, "__init__", None), None)
+        elif self._is_foreign(value) and hasattr(value, "__dict__"):
+            self._visit(label, self._watch(value, "__dict__", label, partial(vars, value)))
+
+    def _visit_keras(self, label: str, whole: object) -> None:
+        for variable in getattr(whole, "variables", ()):
+            self._visit(label, variable)
+        for part in all_layers(whole) if isinstance(whole, keras.Layer) else [whole]:
+            self._is_new(part, None)
+            if self._will_build and not getattr(part, "built", True):
+                continue
+            for name in options(part):
+                self._visit(label, self._watch(part, name, f"an option of {label}", partial(vars(part).get, name)))
+            for weight in getattr(part, "_trainable_variables", ()) if isinstance(part, keras.Layer) else ():
+                self._watch(weight, "trainable", f"{label}.trainable", partial(getattr, weight, "trainable"))
+            if self._can_enter(part):
+                self._passed_on.append((label, part))
+                methods = [name for name in ("call", "__call__", "update_step", "update_state") if hasattr(part, name)]
+                for name in methods:
+                    self._follow(label, part, [name])
 
     def _enter(self, function: object, owner: object) -> None:
         """Read a function's code. `owner` is its `self`, if it has one."""
-        if not inspect.isfunction(function) or (id(function), id(owner)) in self._visited:
+        if not inspect.isfunction(function) or not self._is_new(function, id(owner)):
             return
-        self._visited[id(function), id(owner)] = function
         code = function.__code__
         if not self._is_followed(function.__module__, code.co_filename):
-            self._visit("", owner)
+            self._visit("the step", self._watch(owner, "", "the step", lambda: owner))
             self._enter(getattr(function, "__wrapped__", None), owner)
             return
-        if not str(function.__module__).startswith("rlcourse.") and function not in self.own_functions:
+        if _package(function.__module__) != "rlcourse" and function not in self.own_functions:
             self.own_functions.append(function)
+            self._texts.update(constant for constant in code.co_consts if isinstance(constant, str))
         cells = dict(zip(code.co_freevars, function.__closure__ or ()))
-        self._visit(function.__name__, (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()))
+        for name in ("__defaults__", "__kwdefaults__"):
+            if getattr(function, name):
+                label = f"a default of {function.__name__}"
+                self._visit(label, self._watch(function, name, label, partial(getattr, function, name)))
         for operation, root, *names in _chains(code):
             if owner is not None and code.co_argcount and root == code.co_varnames[0]:
                 self._follow(root, owner, names)
-            elif root in cells or "GLOBAL" in operation:
-                home = cells.get(root, function.__globals__)
-                read = partial(_contents, cells[root]) if root in cells else partial(function.__globals__.get, root)
-                if not inspect.ismodule(read()):
-                    self._watch(home, root, root, read)
-                self._follow(root, read(), names)
+            elif root in cells:
+                self._follow(root, self._watch(cells[root], "", root, partial(_contents, cells[root])), names)
+            elif "GLOBAL" in operation:
+                home = function.__globals__
+                self._follow(root, self._watch(home, root, root, partial(home.get, root)), names)
             else:
                 self._loose.update(names)
 
     def _can_enter(self, value: object) -> bool:
-        if isinstance(value, types.SimpleNamespace) or hasattr(type(value), "_fields"):
-            return True
+        """Is this the user's or ours, so that the code which reads its attributes is followed?"""
         kind = value if isinstance(value, type) else type(value)
         name = value.__name__ if inspect.ismodule(value) else kind.__module__
-        if name == "builtins" or name.startswith("rlcourse.nn.fast."):
+        if isinstance(value, types.SimpleNamespace) or name == "argparse":
+            return True
+        if _package(name) in sys.stdlib_module_names or name.startswith("rlcourse.nn.fast."):
             return False
-        if name in sys.stdlib_module_names:
-            return name == "argparse"
         return self._is_followed(name, getattr(sys.modules.get(name), "__file__", None) or "<notebook>")
 
+    def _is_foreign(self, value: object) -> bool:
+        """Is this an object of another library, such as an env, whose attributes may change?"""
+        return not isinstance(value, type) and _package(type(value).__module__) not in _OPAQUE
+
     def _is_followed(self, module: str | None, filename: str) -> bool:
-        return str(module).partition(".")[0] in self._packages or not is_installed(filename)
+        return _package(module) in self._packages or not _is_installed(filename)
+
+
+_is_installed = cache(is_installed)
+
+
+def _package(module: object) -> str:
+    return str(module).partition(".")[0]
 
 
 def _function_in(member: object) -> object:
@@ -204,25 +248,3 @@ def _chains(code: types.CodeType) -> Iterator[list[str]]:
     for constant in code.co_consts:
         if inspect.iscode(constant):
             yield from _chains(constant)
-
-
-def _summary(value: object, depth: int = 2) -> object:
-    """Return something cheap to compare that changes when `value` does."""
-    if isinstance(value, int | str | bytes | None):
-        return value
-    if isinstance(value, float | np.generic):
-        return repr(value)  # NaN equals itself in this form.
-    if isinstance(value, np.ndarray):
-        return value.shape, zlib.crc32(value.tobytes())
-    if isinstance(value, np.random.Generator):
-        return str(value.bit_generator.state)
-    if isinstance(value, np.random.RandomState):
-        return [np.asarray(part).tobytes() for part in value.get_state()]
-    if isinstance(value, random.Random):
-        return value.getstate()
-    if isinstance(value, tf.Tensor):
-        return _summary(np.asarray(value)) if hasattr(value, "numpy") else id(value)
-    if depth and isinstance(value, list | tuple | deque | dict):
-        items = reversed(value.values() if isinstance(value, dict) else value)
-        return len(value), [_summary(item, depth - 1) for item in itertools.islice(items, MAX_ITEMS)]
-    return id(getattr(value, "__func__", value))

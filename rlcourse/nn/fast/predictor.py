@@ -1,8 +1,6 @@
 """`predictor`: a Keras model as a quick function from NumPy arrays to NumPy arrays."""
 
 import math
-import operator
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,12 +14,14 @@ from rlcourse.errors import RlcourseError, warn
 from rlcourse.nn.fast import weights
 from rlcourse.nn.fast.flat_adam import unflatten
 from rlcourse.nn.fast.graphs import Graph
-from rlcourse.nn.fast.mirror import Mirror, Step
+from rlcourse.nn.fast.mirror import Mirror
 from rlcourse.nn.fast.outside import Outside
 from rlcourse.nn.keras_setup import require_float32, require_tensorflow
 from rlcourse.nn.structure import all_layers, symbolic_outputs
 
 MAX_CHANGES = 3
+MAX_SIZES = 8  # Of batch, each with a graph of its own. Further sizes share one.
+MAX_CONVOLVED = 100_000  # With more numbers than this in a batch, TensorFlow convolves sooner than NumPy.
 Nested = Any  # An array or, for a model with several inputs or outputs, a list, tuple or dict of them.
 
 
@@ -38,47 +38,47 @@ def predictor(model: keras.Model, *, eager: bool = False) -> "Predictor":
 
 
 class Predictor:
-    """Runs common layers in NumPy, and any other model as a compiled graph. It looks at the model when first called."""
+    """Runs common layers in NumPy, and any other model as a graph. It looks at the model when first called."""
 
     def __init__(self, model: keras.Model, *, eager: bool = False) -> None:
         self.model = model
         self._eager = eager
         self._several_inputs = bool(symbolic_outputs(model)) and len(model.inputs) > 1
-        self._shape: object = None  # Of one input row, when the model was last examined.
+        self._form: object = None  # Of the inputs, when the model was last examined.
         self._mirror: Mirror | None = None
-        self._graphs: dict[tuple[object, ...], Graph] = {}
-        self._outside: Outside | None = None  # What the model's own code reads, if it has any.
+        self._graphs: dict[object, Graph] = {}
+        self._outside: Outside | None = None  # The Python values that the model reads, unless the mirror knows them.
         self._changes = 0
-        self._layer_count = 0
-        self._variables: list[tf.Variable] = []
-        self._variables_made = -1
-        self._from_present: Callable[[np.ndarray], Nested]
+        self._may_be_unbuilt = True
 
     def __call__(self, batch: Nested, snapshot: np.ndarray | None = None) -> Nested:
         """Return the outputs for a batch. With a `snapshot`, use those weights in place of the present ones."""
+        form: object
         if type(batch) is not np.ndarray and (self._several_inputs or isinstance(batch, dict | tuple)):
             inputs = keras.tree.map_structure(partial(np.asarray, dtype=np.float32), batch)
-            shape = [array.shape[1:] for array in keras.tree.flatten(inputs)]
+            arrays = keras.tree.flatten(inputs)
+            form = [array.shape[1:] for array in arrays], sorted(inputs) if isinstance(inputs, dict) else None
         else:
             inputs = np.asarray(batch, np.float32)
-            shape = inputs.shape[1:]  # type: ignore[assignment]
-        if shape != self._shape or self._is_outdated():
-            self._examine(inputs)
-            self._shape = shape
-        if self._mirror is None:
-            return self._in_keras(inputs, snapshot)
+            arrays, form = [inputs], inputs.shape[1:]
+        if form != self._form or self._is_outdated():
+            outputs = self._examine(inputs, form)
+            if self._mirror is None and snapshot is None:
+                return outputs  # A second call would move a stateful model on.
+        if self._mirror is None or arrays[0].size > self._mirror_limit:
+            return self._packed(self._in_keras(inputs, arrays, snapshot))
         if snapshot is not None:
             if snapshot is not self._snapshot:
-                self._from_snapshot = self._forward(self._mirror, self.split(snapshot))
+                self._mirror.use(self.split(snapshot))
                 self._snapshot: np.ndarray | None = snapshot
-            return self._from_snapshot(inputs)
-        if self._version != weights.version:
+                self._version = -1
+        elif self._version != weights.version:
             self._catch_up(self._mirror)
-        return self._from_present(inputs)
+        return self._packed(self._mirror(arrays))
 
     @property
     def is_mirrored(self) -> bool:
-        """Did the latest call run in NumPy?"""
+        """Does the model run in NumPy?"""
         return self._mirror is not None
 
     def snapshot(self) -> np.ndarray:
@@ -98,13 +98,8 @@ class Predictor:
         return [piece.reshape(shape) for piece, shape in zip(np.split(snapshot, ends[:-1]), shapes)]
 
     def _is_outdated(self) -> bool:
-        """Has the model gained layers, or has a Python value that it reads changed?"""
-        if len(self.model._layers) != self._layer_count:  # The public `layers` takes as long as a forward pass.
+        if self._mirror is not None and self._mirror.is_outdated():
             return True
-        if self._variables_made != weights.variables_made:
-            self._variables_made = weights.variables_made
-            if len(self.model.weights) != len(self._variables):
-                return True
         if self._outside is None or not (changed := self._outside.changed()):
             return False
         self._changes += 1
@@ -117,9 +112,12 @@ class Predictor:
         self._eager = True
         self._outside = None
 
-    def _examine(self, inputs: Nested) -> None:
+    def _examine(self, inputs: Nested, form: object) -> Nested:
         """Call the model once in Keras. That builds it, shows any error, and gives outputs to hold a mirror to."""
         self._graphs.clear()
+        self._form = self._mirror = self._outside = None
+        builds = self._may_be_unbuilt and not all(layer.built for layer in all_layers(self.model))
+        generators, outside = global_generators(), Outside(self.model)
         try:
             outputs = self.model(keras.tree.map_structure(tf.constant, inputs), training=False)
         except Exception as error:  # Keras and TensorFlow raise many kinds.
@@ -129,41 +127,47 @@ class Predictor:
                 f"write predict(observation[None])[0].\n{describe_error(error)}"
             ) from error
         require_float32("The model", outputs)
-        self._outside = None
-        if not self._eager and (outside := Outside(self.model)).own_functions:
-            self._outside = outside
-            generators = global_generators()
-            self.model(keras.tree.map_structure(tf.constant, inputs), training=False)
-            if generators != global_generators() or outside.changed():
-                self._fall_back("draws NumPy random numbers or changes a Python value, which compiling would freeze.")
-        self._variables_made = weights.variables_made
-        self._layer_count = len(self.model._layers)
-        self._structure = outputs
+        self._structure = outputs = keras.tree.map_structure(np.array, outputs)
+        self._may_be_unbuilt = False
+        if builds:  # Building changes a model, so it is examined in the next call.
+            return outputs
+        self._form = form
+        if self._eager:
+            return outputs
+        if generators != global_generators() or outside.changed():
+            self._fall_back("draws NumPy random numbers or changes a Python value, which compiling would freeze.")
+        elif outside.unwatchable:
+            self._fall_back(f"reads {outside.unwatchable}.")
+        else:
+            self._mirror = self._tested_mirror(inputs)
+            rescalings = [layer for layer in all_layers(self.model) if isinstance(layer, keras.layers.Rescaling)]
+            has_arrays = any(np.ndim(layer.scale) or np.ndim(layer.offset) for layer in rescalings)
+            if self._mirror is None or outside.own_functions or has_arrays:
+                self._outside = outside
+        return outputs
+
+    def _tested_mirror(self, inputs: Nested) -> Mirror | None:
+        symbols = keras.tree.map_structure(lambda array: keras.Input(array.shape[1:], dtype="float32"), inputs)
+        if (mirror := Mirror.of(self.model, symbols)) is None:
+            return None
+        convolves = any(isinstance(layer, keras.layers.Conv2D) for layer in mirror.layers)
+        self._mirror_limit = MAX_CONVOLVED if convolves else math.inf
         self._variables = [weight.value for weight in self.model.weights]
-        self._normalizers = [x for x in all_layers(self.model) if isinstance(x, keras.layers.Normalization)]
-        self._snapshot = None
-        self._values: list[np.ndarray] | None = None
-        self._mirror = None
-        if not self._eager and type(inputs) is np.ndarray and (mirror := Mirror.of(self.model, inputs.shape[1:])):
-            self._catch_up(mirror)
-            pairs = zip(keras.tree.flatten(self._from_present(inputs)), keras.tree.flatten(outputs))
-            if all(ours.shape == theirs.shape and _close(ours, theirs.numpy()) for ours, theirs in pairs):
-                self._mirror = mirror
+        self._catch_up(mirror)
+        pairs = zip(mirror(keras.tree.flatten(inputs)), keras.tree.flatten(self._structure), strict=True)
+        return mirror if all(_close(ours, theirs) for ours, theirs in pairs) else None
 
     def _catch_up(self, mirror: Mirror) -> None:
+        self._snapshot = None
         self._version = weights.version if weights.is_watching() else -1
-        values = weights.read(self._variables)
-        if self._values is None or not all(map(operator.is_, values, self._values)):
-            self._values = values
-            self._from_present = self._forward(mirror, values)
+        mirror.use(weights.read(self._variables))
 
-    def _forward(self, mirror: Mirror, values: Sequence[np.ndarray]) -> Callable[[np.ndarray], Nested]:
-        heads: list[Step] = mirror.with_weights(values)
-        if tf.is_tensor(self._structure):
-            return heads[0]
-        return lambda inputs: keras.tree.pack_sequence_as(self._structure, [head(inputs) for head in heads])
+    def _packed(self, outputs: list[np.ndarray]) -> Nested:
+        if type(self._structure) is np.ndarray:
+            return outputs[0]
+        return keras.tree.pack_sequence_as(self._structure, outputs)
 
-    def _in_keras(self, inputs: Nested, snapshot: np.ndarray | None) -> Nested:
+    def _in_keras(self, inputs: Nested, arrays: list[np.ndarray], snapshot: np.ndarray | None) -> list[np.ndarray]:
         def forward(*tensors: tf.Tensor) -> list[tf.Tensor]:
             given = keras.tree.pack_sequence_as(inputs, tensors[: len(arrays)])
             if snapshot is None:
@@ -173,25 +177,20 @@ class Predictor:
             with keras.StatelessScope(state_mapping=pairs):
                 return keras.tree.flatten(self.model(given, training=False))
 
-        arrays = keras.tree.flatten(inputs)
-        count = len(arrays[0])
-        # XLA compiles anew for every shape, so rows are repeated up to a power of two.
-        rows = 1 << (count - 1).bit_length()
-        arguments = [array if rows == count else np.resize(array, (rows, *array.shape[1:])) for array in arrays]
-        arguments += [] if snapshot is None else [snapshot]
-        # A Normalization layer's statistics are constants in a graph, and `adapt` replaces them.
-        key = (*(array.shape for array in arguments), *(layer.mean.ref() for layer in self._normalizers))
-        if key not in self._graphs and not self._eager:
+        arguments = arrays if snapshot is None else [*arrays, snapshot]
+        shapes: tuple[tuple[int | None, ...], ...] = tuple(array.shape for array in arguments)
+        if shapes not in self._graphs and len(self._graphs) >= MAX_SIZES:
+            shapes = tuple((None, *shape[1:]) for shape in shapes)
+        if shapes not in self._graphs and not self._eager:
             try:
-                self._graphs[key] = Graph(forward, [tf.TensorSpec((1, *a.shape)) for a in arguments], learns=False)
+                self._graphs[shapes] = Graph(forward, [tf.TensorSpec(shape) for shape in shapes], xla=False)
             except Exception as error:  # The same model has just run eagerly.
                 self._fall_back(f"cannot be compiled. {describe_error(error)}")
         if self._eager:
-            outputs = [output.numpy() for output in forward(*map(tf.constant, arguments))]
-        else:
-            outputs = [output[0] for output in self._graphs[key]([array[None] for array in arguments])]
-        return keras.tree.pack_sequence_as(self._structure, [output[:count] for output in outputs])
+            return [output.numpy() for output in forward(*map(tf.constant, arguments))]
+        return self._graphs[shapes](arguments)
 
 
 def _close(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    return np.allclose(ours, theirs, rtol=1e-3, atol=1e-3 * max(1.0, np.abs(theirs).max(initial=0)), equal_nan=True)
+    tolerance = 1e-3 * max(1.0, np.abs(theirs).max(initial=0))
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-3, atol=tolerance, equal_nan=True)

@@ -19,11 +19,6 @@ _ENTRANCES = {"TFE_Py_FastPathExecute": 1, "TFE_Py_Execute": 2}
 
 _known: dict[int, np.ndarray] = {}  # By the id of a variable's handle. Making a variable empties it.
 version = 0  # While this stays the same, no variable has changed.
-variables_made = 0
-
-
-def unwrapped(variable: keras.Variable | tf.Variable) -> tf.Variable:
-    return variable.value if isinstance(variable, keras.Variable) else variable
 
 
 def read(variables: Iterable[tf.Variable]) -> list[np.ndarray]:
@@ -71,7 +66,7 @@ def is_watching() -> bool:
 
 def _watched(execute: Callable[..., object], position: int) -> Callable[..., object]:
     def run(*arguments: object) -> object:
-        global version, variables_made
+        global version
         operation = arguments[position]
         if operation in ("ReadVariableOp", "Identity"):
             return execute(*arguments)
@@ -83,7 +78,6 @@ def _watched(execute: Callable[..., object], position: int) -> Callable[..., obj
             else:
                 _known.clear()
             version += 1
-            variables_made += operation == "VarHandleOp"
 
     return run
 
