@@ -35,9 +35,9 @@ def symbolic_outputs(model: keras.Operation) -> list[keras.KerasTensor]:
 
 def options(owner: object) -> list[str]:
     """Name the attributes that decide what a Keras layer, optimiser, loss or the like computes."""
-    private = ["_dtype_policy", "_trainable", "_functional", "_learning_rate", "_fn_kwargs"]
+    private = ["_dtype_policy", "_trainable", "_functional", "_learning_rate", "_fn_kwargs", "call"]
     public = [] if isinstance(owner, keras.Model) else [name for name in vars(owner) if not name.startswith("_")]
-    names = [*public, *(name for name in private if name in vars(owner)), "call"]
+    names = [*public, *(name for name in private if hasattr(owner, name)), "__class__"]
     return [name for name in names if not name.endswith("_initializer") and name not in _BOOKKEEPING]
 
 

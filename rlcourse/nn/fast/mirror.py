@@ -13,7 +13,8 @@ import numpy as np
 
 from rlcourse.nn.fast.numpy_layers import Array, Step, known
 from rlcourse.nn.fast.numpy_layers import softmax as softmax
-from rlcourse.nn.structure import Call, all_layers, options, producer, symbolic_outputs
+from rlcourse.nn.fast.watched import Options
+from rlcourse.nn.structure import Call, all_layers, producer, symbolic_outputs
 
 ROWS_APART = 32
 
@@ -26,7 +27,7 @@ class Mirror:
     """Each value in a pass has a slot: first the inputs, and then one for each step's result."""
 
     def __init__(self, model: keras.Model, inputs: list[keras.KerasTensor], outputs: list[keras.KerasTensor]) -> None:
-        self.layers = all_layers(model)
+        self.layers = [layer for layer in all_layers(model) if not isinstance(layer, keras.layers.InputLayer)]
         self._steps: list[Step] = []
         self._sources: list[Callable[[list[object]], object]] = []  # Each picks its step's input from the slots.
         self._weighted: list[tuple[int, Callable[..., Step], keras.Layer, dict[str, int]]] = []
@@ -35,9 +36,7 @@ class Mirror:
         self._inputs = len(inputs)
         slots = {id(tensor): self._cast(tensor, slot) for slot, tensor in enumerate(inputs)}
         self._outputs = [self._slot(output, slots) for output in outputs]
-        self._tables = [vars(layer) for layer in self.layers for _ in options(layer)]
-        self._names = [name for layer in self.layers for name in options(layer)]
-        self._options = list(map(dict.get, self._tables, self._names))
+        self.is_outdated = Options(self.layers).changed  # A layer has been added, or an option of one has been set.
 
     @classmethod
     def of(cls, model: keras.Model, symbols: object) -> "Mirror | None":
@@ -70,10 +69,6 @@ class Mirror:
             if any(weights[position] is not self._weights[position] for position in positions.values()):
                 self._steps[index] = make(layer, **{name: weights[position] for name, position in positions.items()})
         self._weights = weights
-
-    def is_outdated(self) -> bool:
-        """Has a layer been added, or an option of one been set?"""
-        return any(map(operator.is_not, map(dict.get, self._tables, self._names), self._options))
 
     def _add(self, step: Step, *sources: int) -> int:
         self._steps.append(step)

@@ -17,7 +17,7 @@ import tensorflow as tf
 
 from rlcourse.core.user_code import is_installed, names_in
 from rlcourse.nn.fast.flat_adam import FlatAdam
-from rlcourse.nn.fast.watched import MAX_ITEMS, Unwatchable, Watched, contents
+from rlcourse.nn.fast.watched import MAX_ITEMS, Options, Unwatchable, Watched, contents, is_mutable
 from rlcourse.nn.structure import all_layers, options
 
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "STORE_ATTR")
@@ -150,12 +150,19 @@ class Outside:
     def _visit_keras(self, label: str, whole: object) -> None:
         for variable in getattr(whole, "variables", ()):
             self._visit(label, variable)
-        for part in all_layers(whole) if isinstance(whole, keras.Layer) else [whole]:
-            self._is_new(part, None)
-            if self._will_build and not getattr(part, "built", True):
-                continue
-            for name in options(part):
-                self._visit(label, self._watch(part, name, f"an option of {label}", partial(vars(part).get, name)))
+        if isinstance(whole, FlatAdam):
+            return
+        parts = all_layers(whole) if isinstance(whole, keras.Layer) else [whole]
+        if self._will_build:
+            parts = [part for part in parts if getattr(part, "built", True)]
+        self._watch(whole, "options", f"an option of {label}", Options(parts).changed)
+        self._visited |= {(id(part), None): part for part in parts}
+        for part in parts:
+            for name in [name for name in options(part) if name in vars(part)]:
+                option = getattr(part, name)
+                if is_mutable(option):
+                    option = self._watch(part, name, f"{label}.{name}", partial(getattr, part, name))
+                self._visit(label, option)
             for weight in getattr(part, "_trainable_variables", ()) if isinstance(part, keras.Layer) else ():
                 self._watch(weight, "trainable", f"{label}.trainable", partial(getattr, weight, "trainable"))
             if self._can_enter(part):

@@ -5,10 +5,12 @@ import operator
 import random
 import types
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping, MutableSequence, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, MutableSequence, Sequence, Set
 
 import numpy as np
 import tensorflow as tf
+
+from rlcourse.nn.structure import options
 
 MAX_ITEMS = 10_000  # In one value, which may be a whole replay memory.
 MAX_DEPTH = 32
@@ -18,6 +20,21 @@ _CONTAINERS = (tuple, Mapping, Set, MutableSequence)
 
 class Unwatchable(Exception):
     """A value is too large to compare before every call, or does not show its state."""
+
+
+class Options:
+    """Tells quickly whether an option of one of these Keras objects has been given another value."""
+
+    def __init__(self, owners: Sequence[object]) -> None:
+        self._owners = owners
+        self._getters = [operator.attrgetter(*options(owner)) for owner in owners]
+        self._values = list(map(operator.call, self._getters, owners))
+
+    def changed(self) -> bool:
+        try:
+            return list(map(operator.call, self._getters, self._owners)) != self._values
+        except (ValueError, AttributeError, tf.errors.OpError):  # An array has been replaced, or an option removed.
+            return True
 
 
 class Watched:
@@ -33,7 +50,7 @@ class Watched:
     def add(self, label: str, read: Callable[[], object]) -> None:
         value = read()
         self._summaries.append(summary(value))
-        if not isinstance(value, _CONSTANT) and self._summaries[-1] != id(value):
+        if is_mutable(value):
             self._mutable.append(len(self._values))
         self._labels.append(label)
         self._readers.append(read)
@@ -52,6 +69,13 @@ class Watched:
         return None
 
 
+def is_mutable(value: object) -> bool:
+    """Can its `summary` change?"""
+    if isinstance(value, tuple):
+        return any(map(is_mutable, value))
+    return isinstance(value, (*_CONTAINERS, np.ndarray, np.random.Generator, np.random.RandomState, random.Random))
+
+
 def contents(value: object) -> Collection[object] | None:
     """Return what a container holds, or None for anything else."""
     if not isinstance(value, _CONTAINERS):
@@ -68,12 +92,14 @@ def summary(whole: object) -> object:
     def summarize(value: object, depth: int) -> object:
         if depth > MAX_DEPTH or next(count) > MAX_ITEMS or isinstance(value, Iterator):
             raise Unwatchable
+        if type(value) in (int, float, bool, str):  # Most are, and this test is the quickest.
+            return repr(value)  # NaN equals itself in this form, and 1 is not 1.0.
         if isinstance(value, tf.Tensor) and hasattr(value, "numpy"):
             value = np.asarray(value)
         if isinstance(value, np.ndarray) and value.dtype != object:
             return value.shape, value.dtype, zlib.crc32(value.tobytes())
         if isinstance(value, _CONSTANT):
-            return repr(value)  # NaN equals itself in this form, and 1 is not 1.0.
+            return repr(value)
         if isinstance(value, np.random.Generator):
             return str(value.bit_generator.state)
         if isinstance(value, np.random.RandomState):
