@@ -13,10 +13,13 @@ class Person(NamedTuple):
 
 
 def person_key(student: str) -> str:
-    """Ids with one key are one person: "Mia Ruiz", "mia_ruiz" and "02_bandits - Mia Ruiz"."""
+    """Ids with one key are one person: "Mia Ruiz", "mia ruiz" and "02_bandits - Mia Ruiz".
+
+    mia_ruiz is not among them, since that may be the login of a namesake.
+    """
     parts = unicodedata.normalize("NFC", student).casefold().split(" - ")
     own = [part for part in parts if not re.fullmatch(r"\d\d_[a-z_]+( ?\(\d+\))?", part)]
-    return " ".join(" - ".join(own or parts).replace("_", " ").split())
+    return " ".join(" - ".join(own or parts).split())
 
 
 def known_as(students: Collection[str], known: Iterable[str]) -> dict[str, str]:

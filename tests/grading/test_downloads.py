@@ -125,11 +125,11 @@ def test_a_late_file_in_another_spelling_is_the_same_student(room):
     room.add("Mia Ruiz.ipynb", WRONG)
     room.grade()
     (room.source / "Mia Ruiz.ipynb").unlink()
-    room.add("mia_ruiz.ipynb", notebook())
-    room.add("Ruiz, Mía.ipynb", WRONG)
+    room.add("MIA ruiz.ipynb", notebook())
+    room.add("ruiz_mía.ipynb", WRONG)
     (draft := room.out / "feedback/.465b97ae0c98.part").write_text("half")
-    assert room.grade() == {"Mia Ruiz": "7", "Ruiz, Mía": "5"} and not draft.exists()
-    assert "same person as Mia Ruiz" in room.rows["Ruiz, Mía"]["flags"]
+    assert room.grade() == {"Mia Ruiz": "7", "ruiz_mía": "5"} and not draft.exists()
+    assert "same person as Mia Ruiz" in room.rows["ruiz_mía"]["flags"]
 
 
 def test_who_is_one_person():
@@ -141,3 +141,10 @@ def test_who_is_one_person():
     }
     people = [Person("101", "leeann"), Person("Ann Lee"), Person("Bo Lee"), Person("0042"), Person("42")]
     assert possible_twins(people) == [(people[0], people[1]), (people[3], people[4])]
+
+
+def test_a_later_upload_of_only_a_helper_corrects_it(room):
+    room.add("11-7 - Ann Lee - Oct 1, 2026 1015 AM/a.ipynb", USES_HELPER)
+    room.add("11-7 - Ann Lee - Oct 1, 2026 1015 AM/mine.py", HELPER.replace("2 *", "3 *"))
+    room.add("11-7 - Ann Lee - Oct 1, 2026 1017 AM/mine.py", HELPER)
+    assert room.grade() == {"11": "7"}

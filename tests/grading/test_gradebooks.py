@@ -8,6 +8,7 @@ from rlcourse.grading.platforms.columns import lesson_column, total_column
 from rlcourse.grading.platforms.known import read_gradebook
 from rlcourse.grading.term.writing import write_term
 from tests.grading.handing_in import doubling, notebook
+from tests.teaching.test_term import assignment, rows_of
 
 WRONG = doubling("return numbers")
 BRIGHTSPACE = """OrgDefinedId,Username,Last Name,First Name,Email,Midterm Points Grade <Numeric MaxPoints:50>,\
@@ -155,3 +156,45 @@ def test_adjustments_in_a_workbook(room):
     (room.out / "adjustments.xlsx").rename(room.out / "adjustments.ods")
     with pytest.raises(rl.RlcourseError, match="adjustments.ods cannot be read"):
         room.grade()
+
+
+def test_a_name_is_not_taken_for_a_login_that_looks_like_it(room, tmp_path):
+    export = saved(tmp_path, BLACKBOARD.replace("Kim,Bo,bkim", "Lee,Annabel,ann_lee"))
+    room.add("Sums_ann_lee_attempt_2026-10-01-10-15-00_a.ipynb", notebook())
+    room.add("Sums_alee_attempt_2026-10-01-10-15-00.txt", "Name: Ann Lee (alee)")
+    room.grade(gradebook=export)
+    room.add("Ann Lee.ipynb", WRONG)
+    room.grade(gradebook=export)
+    assert [list(row.values())[-1] for row in room.read("blackboard_import.csv")] == ["10", "14"]
+
+
+def term_rows(room, tmp_path, export, *uploads):
+    """Each upload is a lesson's one file, and its adjustments."""
+    for slug, (name, *rows) in zip(["first", "second"], uploads):
+        assignment(room, slug, {f"{name} - Oct 1, 2026 900 AM/a": notebook()}, *rows)
+        room.grade(slug, course=room.course, **{"gradebook": export, "column": "Sums"} if rows else {})
+    folders = [tmp_path / slug for slug in ["first", "second"][: len(uploads)]]
+    write_term(folders, tmp_path / "term", gradebook=export)
+    return rows_of(tmp_path / "term/term.csv")
+
+
+def test_two_brightspace_users_with_one_name_are_not_added_up(room, tmp_path):
+    rows = term_rows(room, tmp_path, saved(tmp_path, BRIGHTSPACE), ["5-7 - Ann Lee"], ["6-8 - Ann Lee"])
+    assert rows["alee"][1] == "" and "users 5 and 6" in rows["alee"][-1]
+
+
+def test_a_brightspace_group_goes_by_partner_rows_and_not_by_its_uploader_or_its_id(room, tmp_path):
+    rows = term_rows(room, tmp_path, saved(tmp_path, BRIGHTSPACE), ["5-7 - Ann Lee"], ["5-8 - Group 1 - Bo Kim"])
+    assert rows["alee"][3] == "missing" and rows["5 Group 1"][3] == "100"
+
+
+def test_a_partner_row_names_a_brightspace_user_for_the_whole_term(room, tmp_path):
+    uploads = ["5-7 - Annie Lee", "alee,partner,5,"], ["5-8 - Annie Lee"]
+    rows = term_rows(room, tmp_path, saved(tmp_path, BRIGHTSPACE), *uploads)
+    assert {student: row[1] for student, row in rows.items()} == {"student": "total", "alee": "100", "bkim": "0"}
+
+
+@pytest.mark.parametrize(("cell", "total"), [("7", "50"), ("Exempt", "")])
+def test_a_mark_that_was_typed_into_the_gradebook_is_not_counted_as_missing(room, tmp_path, cell, total):
+    export = saved(tmp_path, BRIGHTSPACE.replace("38,,", f"38,{cell},"))
+    assert term_rows(room, tmp_path, export, ["5-7 - Ann Lee", "5,bonus,0,"])["bkim"][1] == total

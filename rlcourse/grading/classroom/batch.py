@@ -211,5 +211,6 @@ class Batch:
             if choice.digest in replaced:  # Grading the first download again must not undo a resubmission.
                 return earlier, [f"This download has an older submission, so {earlier.choice.file} stands."]
             replaced = [*replaced, earlier.choice.digest]
-        identity = student, submission.name, submission.platform, submission.late, submission.feedback_name
+        name = submission.name or (earlier.name if earlier else "")
+        identity = student, name, submission.platform, submission.late, submission.feedback_name
         return Record(*identity, choice, earlier.replies if earlier else {}, replaced=replaced), []

@@ -40,6 +40,7 @@ class State:
     inputs: str | None = None  # A digest of the marks that people gave.
     grades_digest: str = ""
     people: dict[str, list[list[str]]] = field(default_factory=dict)  # Whom the gradebook says each student is.
+    same_as: dict[str, list[str]] = field(default_factory=dict)  # Whom a Brightspace id is, where a row says so.
     excused: list[list[str]] = field(default_factory=list)  # By the gradebook itself.
 
     def save(self, out: Path) -> None:

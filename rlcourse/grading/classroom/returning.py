@@ -25,7 +25,8 @@ from rlcourse.grading.submissions.submission import Submission
 
 _HOW_TO_MATCH = (
     "To match a student to the gradebook, add the row `LOGIN,partner,STUDENT,` to adjustments.csv, with their login "
-    "there and their id here, and grade again. If they have no row, or the gradebook has no names, export it again."
+    "there and their id here, and grade again. A group needs one for each member. "
+    "If they have no row, or the gradebook has no names, export it again."
 )
 
 
@@ -62,9 +63,17 @@ class Destination:
         for row, found in claimed.items():
             for claim in found:
                 state.people.setdefault(claim.person.student, []).append([*book.platform.person(book, row)])
-        for partner, host in partners.items():  # A misnamed file, whose marks a partner row takes to its student.
-            if partner in state.people:
-                state.people.setdefault(host, [])
+        state.same_as, lost = {}, {row.student for row in done.unmatched if row.why in (NO_ROW, SEVERAL_ROWS)}
+        for claim in claims:
+            student = claim.person.student
+            takers = [state.people[p][0] for p, host in partners.items() if host == student and state.people.get(p)]
+            if student in state.people or (student in lost and not takers):
+                continue
+            # Its marks went to a partner, or another claim to its row came first.
+            state.people[student] = []
+            takers = takers or [[*book.platform.person(book, row)] for row in claimed_rows(book, [claim])[0]]
+            if claim.platform == "brightspace" and len(takers) == 1:
+                state.same_as[student] = takers[0]
         cells = {row: book.rows[row][self.column.position].lower() for row in book.members}
         state.excused = [[*book.platform.person(book, row)] for row, cell in cells.items() if cell in EXCUSED]
 

@@ -75,11 +75,19 @@ class Brightspace(Platform):
         return Gradebook(self, path, header, rows, members, columns, [*sorted(keys), names.index(_END)])
 
     def rows_for(self, book: Gradebook, person: Person) -> list[int]:
-        """Some schools put a login or a student number before the name."""
-        for text in [person.name, *person.name.split(" - ")]:
-            if rows := book.rows_called(text):
-                return rows
-        return []
+        """Before the name, some schools put a login or a student number. A group's upload has the group's name there.
+
+        A group has no row: whoever uploads last must not take its mark from the others.
+        """
+        before, _, name = person.name.rpartition(" - ")
+        is_number = len(re.findall(r"\d", before)) >= 5
+        if before and " " not in before and (rows := book.rows_called(before)):
+            return rows
+        return book.rows_called(name) if is_number or not before else []
+
+    def lasting_id(self, person: Person) -> str:
+        """Groups are numbered apart from users, so a group may have a user's id."""
+        return f"{person.student} {person.name.rpartition(' - ')[0]}".strip()
 
 
 def _column(index: int, heading: re.Match[str]) -> Column:

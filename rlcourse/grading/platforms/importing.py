@@ -57,8 +57,11 @@ def claimed_rows(book: Gradebook, claims: Sequence[Claim]) -> tuple[dict[int, li
             continue
         for row in rows:
             claimed[row].append(claim)
-    # A row in adjustments.csv for one member comes before their group's file.
-    return {row: [c for c in found if not c.own_file] or found for row, found in claimed.items()}, unmatched
+    for row, found in claimed.items():
+        # A row in adjustments.csv for one member comes before their group's file, and a notebook before a link.
+        with_work = [claim for claim in found if claim.status != "no_notebook"]
+        claimed[row] = [claim for claim in found if not claim.own_file] or with_work or found
+    return dict(claimed), unmatched
 
 
 def write_import(out: Path, book: Gradebook, column: Column, claims: Sequence[Claim], written: Written) -> Import:

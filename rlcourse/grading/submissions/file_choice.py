@@ -169,6 +169,10 @@ def modules_beside(notebook: Handed, submission: Submission) -> dict[str, str]:
     folder = notebook.name.rpartition("/")[0] + "/"
     paths = {other.module: other.path for other in sorted(scripts, key=lambda other: other.order)}
     paths |= {o.name.removeprefix(folder).removesuffix(".py"): o.path for o in scripts if o.name.startswith(folder)}
+    if submission.platform not in ("", "moodle"):  # A later upload of only a script corrects the earlier one.
+        with_notebook = {int(other.order) for other in submission.files if ".ipynb" in other.original.lower()}
+        later = [o for o in scripts if o.order > notebook.order and int(o.order) not in with_notebook]
+        paths |= {other.module: other.path for other in sorted(later, key=lambda other: other.order)}
     return _modules({name: path for name, path in paths.items() if path})
 
 

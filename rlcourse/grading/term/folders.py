@@ -19,6 +19,7 @@ from rlcourse.grading.classroom.ledger import Ledger
 from rlcourse.grading.classroom.marks import UNSETTLED
 from rlcourse.grading.classroom.records import load_record, record_path
 from rlcourse.grading.people import Person
+from rlcourse.grading.platforms.columns import Written
 from rlcourse.grading.platforms.known import PLATFORMS
 from rlcourse.storage.spreadsheets import number, read_table
 
@@ -45,6 +46,8 @@ class Graded:
     max_score: float = 0.0
     outcomes: list[Outcome] = field(default_factory=list)
     excused: list[Person] = field(default_factory=list)  # By that folder's gradebook.
+    same_as: dict[str, Person] = field(default_factory=dict)  # By an id that only the platform's files have.
+    written: Written = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -66,6 +69,7 @@ def read_graded(folder: Path, course: Path | None) -> Graded:
     graded = Graded(folder, lesson.slug, state.title or lesson.title, lesson.assignment)
     _require_up_to_date(folder, state)
     graded.max_score, graded.excused = number(rows[0][3]) or 0.0, [Person(*pair) for pair in state.excused]
+    graded.written = state.written
     _require_same_points(graded, lesson, state, table.header[4:-6])
     for name, count in state.waiting.items():
         graded.notes.append(f"{lesson.slug}: {name} is unmarked for {count} who answered it, so totals may change.")
@@ -73,15 +77,17 @@ def read_graded(folder: Path, course: Path | None) -> Graded:
     namesakes = Counter(row[-4] for row in rows)
     for row in rows:
         student, status, score, name = row[0], row[1], number(row[2]), row[-4]
-        if state.people.get(student) == []:  # Its marks went to a partner, who is in the gradebook.
-            continue
         if state.points is None and _UNSETTLED_FLAGS.search(row[-3]) and status == "graded":
             status, score = UNSETTLED, None
         path = record_path(folder, student)
         platform = load_record(path).platform if path.exists() else ""
         listed = tuple(Person(*pair) for pair in state.people.get(student, []))
         key = PLATFORMS[platform].lasting_id(Person(student, name)) if platform else student
-        if key != student and namesakes[name] > 1 and not listed:
+        if student in state.same_as:
+            graded.same_as[key] = Person(*state.same_as[student])
+        if state.people.get(student) == []:  # Another row has this person's mark.
+            continue
+        if platform == "moodle" and namesakes[name] > 1 and not listed:
             key = f"{key} ({graded.slug} {student})"
             graded.notes.append(f"{graded.slug}: several students are called {name}. Grade it with --gradebook.")
         graded.outcomes.append(Outcome(status, score, student, platform, listed, Person(key, name)))

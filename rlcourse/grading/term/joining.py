@@ -1,13 +1,15 @@
 """Joining each student's results from several folders, which may know them by different ids."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rlcourse.grading.people import Person, known_as, possible_twins
+from rlcourse.grading.platforms.columns import EXCUSED, is_ours
 from rlcourse.grading.platforms.importing import Claim, claimed_rows
 from rlcourse.grading.platforms.platform import Gradebook
 from rlcourse.grading.term.folders import Graded, Outcome
+from rlcourse.storage.spreadsheets import number
 
 
 @dataclass
@@ -15,7 +17,7 @@ class Student:
     person: Person
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # By lesson.
     is_listed: bool = False  # In a gradebook, which is what tells two people apart for certain.
-    twins: list[str] = field(default_factory=list)  # Others who may be the same person.
+    doubts: list[str] = field(default_factory=list)  # About whose the results are.
 
     def add(self, slug: str, outcome: Outcome) -> None:
         self.outcomes[slug] = Outcome("several submissions") if slug in self.outcomes else outcome
@@ -37,6 +39,8 @@ def join(term: Sequence[Graded], book: Gradebook | None) -> list[Student]:
     # Where one folder had a gradebook, it says who that id is in the others too.
     listed = defaultdict(set)
     for graded in term:
+        for key, person in graded.same_as.items():
+            listed[key].add(person)
         for outcome in graded.outcomes:
             if len(outcome.listed) == 1:
                 listed[outcome.person.student].add(outcome.listed[0])
@@ -47,19 +51,25 @@ def join(term: Sequence[Graded], book: Gradebook | None) -> list[Student]:
             elsewhere = listed.get(own.student, set())
             people = outcome.listed or (tuple(elsewhere) if len(elsewhere) == 1 else ())
             for person in people or [own]:
-                is_as_downloaded = not people and own.student == outcome.student
-                in_book = _in_book(book, person, outcome.platform if is_as_downloaded else "")
+                in_book = _in_book(book, Claim(person, own_file=False))
+                if not people and outcome.platform not in ("", "moodle"):  # Moodle's numbers are one assignment's.
+                    in_book = _in_book(book, Claim(Person(outcome.student, person.name), outcome.platform))
                 student(in_book or person, bool(in_book or people)).add(graded.slug, outcome)
         for person in graded.excused:
-            student(_in_book(book, person, "") or person, True).outcomes[graded.slug] = Outcome("excused")
+            student(_in_book(book, Claim(person, own_file=False)) or person, True).outcomes[graded.slug] = Outcome(
+                "excused"
+            )
+        if book:
+            _take_typed_marks(graded, book, students)
     _find_twins(students)
+    _find_namesakes(students.values())
     return [students[key] for key in sorted(students)]
 
 
-def _in_book(book: Gradebook | None, person: Person, platform: str) -> Person | None:
+def _in_book(book: Gradebook | None, claim: Claim) -> Person | None:
     if book is None:
         return None
-    rows = list(claimed_rows(book, [Claim(person, platform, own_file=False)])[0])
+    rows = list(claimed_rows(book, [claim])[0])
     return book.platform.person(book, rows[0]) if rows else None
 
 
@@ -70,5 +80,35 @@ def _find_twins(students: dict[str, Student]) -> None:
         platforms = [{outcome.platform for outcome in student.outcomes.values()} for student in (one, other)]
         are_told_apart = (one.is_listed and other.is_listed) or platforms[0] & platforms[1] - {"", "moodle", "teams"}
         if not are_told_apart and not one.outcomes.keys() & other.outcomes.keys():
-            one.twins.append(other.person.student)
-            other.twins.append(one.person.student)
+            one.doubts.append(f"May be the same person as {other.person.student}")
+            other.doubts.append(f"May be the same person as {one.person.student}")
+
+
+def _find_namesakes(students: Iterable[Student]) -> None:
+    """Brightspace's students are matched by name, so one who dropped can be taken for one who stayed."""
+    for student in students:
+        ids = sorted({outcome.student for outcome in student.outcomes.values() if outcome.platform == "brightspace"})
+        if len(ids) > 1:
+            student.doubts.append(f"Has the work of the Brightspace users {' and '.join(ids)}")
+
+
+def _take_typed_marks(graded: Graded, book: Gradebook, students: dict[str, Student]) -> None:
+    """The assignment's own column may have a mark for work that came by another way, or an excusal."""
+    columns = [column for column in book.columns if book.header[column.position] in graded.written]
+    columns = columns or [c for c in book.columns if c.title.casefold() in (graded.slug, graded.title.casefold())]
+    if len(columns) != 1 or book.platform.has_one_assignment:
+        return
+    column, out_of = columns[0], number(columns[0].possible) or graded.max_score
+    for row in book.members:
+        student, cell = students[book.platform.person(book, row).student], book.rows[row][column.position]
+        mark, outcome = number(cell), student.outcomes.get(graded.slug)
+        who = f"{graded.slug}: the gradebook has {cell} for {student.person.student}"
+        if cell.lower() in EXCUSED:
+            student.outcomes[graded.slug] = Outcome("excused")
+        elif mark is None or is_ours(book, column, row, graded.written):
+            continue
+        elif outcome is None and mark:
+            student.outcomes[graded.slug] = Outcome("graded", mark * graded.max_score / out_of)
+            graded.notes.append(f"{who}, who has no work in the folder. That mark counts.")
+        elif outcome and abs((outcome.score or 0) * out_of - mark * graded.max_score) > 0.01 * out_of:
+            graded.notes.append(f"{who}, which is not the folder's mark. The folder's counts.")

@@ -69,10 +69,10 @@ def _standing(student: Student, term: Sequence[Graded], drop: int, behind: float
             why = "is not fully marked yet" if is_with_marker else "could not be graded. Please contact your instructor"
             standing.flags.append(f"{line.graded.slug} has no score ({line.outcome.status}), so there is no total.")
             standing.reasons.append(f"Your work for {line.graded.title} {why}.")
-    if student.twins:
+    for doubt in student.doubts:
         standing.flags.append(
-            f"May be the same person as {', '.join(student.twins)}, so there is no total. Give --gradebook, "
-            "or join them with a `partner` row in the adjustments.csv of the folder that has the wrong id."
+            f"{doubt}, so there is no total. Grade that work with --gradebook, and say whose it is with a `partner` "
+            "row in adjustments.csv. To drop a student, delete their file in records/."
         )
         standing.reasons.append("Some of your work may be filed under another name. Please contact your instructor.")
     if not counted and not standing.flags:
