@@ -11,6 +11,7 @@ import tensorflow as tf
 from keras import layers, optimizers
 
 import rlcourse as rl
+from rlcourse.nn.fast import graphs, watched, weights
 from rlcourse.nn.models import dueling_sum
 from rlcourse.nn.optimizers import descend
 
@@ -216,3 +217,16 @@ def test_a_compiled_step_equals_the_plain_one_after_any_edit(seed):
             np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=2e-4)
         if edit:
             edit(fast), edit(plain)
+
+
+def test_without_the_private_interfaces_the_results_are_the_same(monkeypatch):
+    for module, name in [(graphs, "_can_call_by_name"), (watched, "_counts_assignments"), (weights, "is_watching")]:
+        monkeypatch.setattr(module, name, lambda: False)
+    model = keras.Sequential([keras.Input((1,)), layers.Dense(1, None, False, "ones")])
+    predict, update = rl.predictor(model), rl.compiled(lambda x: model.weights[0].assign_sub(x))
+    x = np.ones((1, 1))
+    for expected in (0, -1, -2):
+        update(x)
+        assert predict(x) == expected
+    model.layers[0].activation = keras.activations.relu
+    assert predict(x) == 0

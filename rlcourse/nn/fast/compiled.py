@@ -141,10 +141,10 @@ class Compiled:
         return outputs
 
     def _run_compiled(self, rows: Rows, graph: Graph) -> list[np.ndarray]:
-        before = graph.values()
+        backup = graph.backup()
         outputs = graph(rows.columns)
         if not math.isfinite(graph.latest.dot(graph.latest) + sum(map(_total, outputs))):
-            self._require_finite(outputs, graph.changed, before)
+            self._require_finite(outputs, graph.changed, backup())
         return outputs
 
     def _graph(self, rows: Rows) -> Graph:

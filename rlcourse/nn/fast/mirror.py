@@ -65,8 +65,9 @@ class Mirror:
 
     def use(self, weights: Sequence[Array]) -> None:
         """Take these values for the model's weights. A frozen layer's are the same arrays as before."""
+        changed = list(map(operator.is_not, weights, self._weights))
         for index, make, layer, positions in self._weighted:
-            if any(weights[position] is not self._weights[position] for position in positions.values()):
+            if any(map(changed.__getitem__, positions.values())):
                 self._steps[index] = make(layer, **{name: weights[position] for name, position in positions.items()})
         self._weights = weights
 

@@ -180,12 +180,13 @@ class Outside:
             self._visit("the step", self._watch(owner, "", "the step", lambda: owner))
             self._enter(getattr(function, "__wrapped__", None), owner)
             return
-        if _package(function.__module__) != "rlcourse" and function not in self.own_functions:
+        is_own = _package(function.__module__) != "rlcourse"  # Our own globals and defaults never change.
+        if is_own and function not in self.own_functions:
             self.own_functions.append(function)
             self._texts.update(constant for constant in code.co_consts if isinstance(constant, str))
         cells = dict(zip(code.co_freevars, function.__closure__ or ()))
         for name in ("__defaults__", "__kwdefaults__"):
-            if getattr(function, name):
+            if is_own and getattr(function, name):
                 label = f"a default of {function.__name__}"
                 self._visit(label, self._watch(function, name, label, partial(getattr, function, name)))
         for operation, root, *names in _chains(code):
@@ -194,8 +195,8 @@ class Outside:
             elif root in cells:
                 self._follow(root, self._watch(cells[root], "", root, partial(_contents, cells[root])), names)
             elif "GLOBAL" in operation:
-                home = function.__globals__
-                self._follow(root, self._watch(home, root, root, partial(home.get, root)), names)
+                read = partial(function.__globals__.get, root)
+                self._follow(root, self._watch(function.__globals__, root, root, read) if is_own else read(), names)
             else:
                 self._loose.update(names)
 

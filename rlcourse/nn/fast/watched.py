@@ -1,5 +1,6 @@
 """Noticing when a Python value changes, however deep inside it the change is."""
 
+import functools
 import itertools
 import operator
 import random
@@ -7,6 +8,7 @@ import types
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, MutableSequence, Sequence, Set
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -25,16 +27,41 @@ class Unwatchable(Exception):
 class Options:
     """Tells quickly whether an option of one of these Keras objects has been given another value."""
 
+    assignments = 0  # To the attributes of any layer.
+
     def __init__(self, owners: Sequence[object]) -> None:
         self._owners = owners
         self._getters = [operator.attrgetter(*options(owner)) for owner in owners]
         self._values = list(map(operator.call, self._getters, owners))
+        self._counted = all(isinstance(owner, keras.Layer) for owner in owners) and _counts_assignments()
+        self._unchanged_at = -1
 
     def changed(self) -> bool:
+        if self._unchanged_at == Options.assignments:
+            return False
         try:
-            return list(map(operator.call, self._getters, self._owners)) != self._values
+            changed = list(map(operator.call, self._getters, self._owners)) != self._values
         except (ValueError, AttributeError, tf.errors.OpError):  # An array has been replaced, or an option removed.
             return True
+        if self._counted and not changed:
+            self._unchanged_at = Options.assignments
+        return changed
+
+
+@functools.cache
+def _counts_assignments() -> bool:
+    """Start counting, and test that it works. Without it, comparing options is a third of a small forward pass."""
+    assign = keras.Layer.__setattr__
+
+    def counting(layer: keras.Layer, name: str, value: object) -> None:
+        assign(layer, name, value)
+        Options.assignments += 1
+
+    keras.Layer.__setattr__ = counting
+    layer = keras.layers.Identity(name="probe")
+    before = Options.assignments
+    layer.trainable = False
+    return Options.assignments != before
 
 
 class Watched:
@@ -94,6 +121,8 @@ def summary(whole: object) -> object:
             raise Unwatchable
         if type(value) in (int, float, bool, str):  # Most are, and this test is the quickest.
             return repr(value)  # NaN equals itself in this form, and 1 is not 1.0.
+        if isinstance(value, keras.Layer | keras.Optimizer):
+            return id(value)
         if isinstance(value, tf.Tensor) and hasattr(value, "numpy"):
             value = np.asarray(value)
         if isinstance(value, np.ndarray) and value.dtype != object:

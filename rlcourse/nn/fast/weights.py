@@ -6,8 +6,7 @@ step. But a variable changes only when TensorFlow runs something, and all that i
 """
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 
 import keras
 import numpy as np
@@ -17,7 +16,10 @@ from tensorflow.python import pywrap_tfe
 # Each function, and where an operation's name is among its arguments.
 _ENTRANCES = {"TFE_Py_FastPathExecute": 1, "TFE_Py_Execute": 2}
 
-_known: dict[int, np.ndarray] = {}  # By the id of a variable's handle. Making a variable empties it.
+Place = tuple[slice, tuple[int, ...]]  # Where a variable lies in a vector, and its shape.
+Value = np.ndarray | tuple[np.ndarray, Place] | None
+
+_known: dict[int, Value] = {}  # By the id of a variable's handle. Making a variable empties it.
 version = 0  # While this stays the same, no variable has changed.
 
 
@@ -26,7 +28,10 @@ def read(variables: Iterable[tf.Variable]) -> list[np.ndarray]:
     values, trusted = [], is_watching()
     for variable in variables:
         value = _known.get(id(variable.handle))
-        if value is None:
+        if isinstance(value, tuple):  # Most of what an update returns is never read, so it is cut out only now.
+            vector, (place, shape) = value
+            value = _known[id(variable.handle)] = vector[place].reshape(shape)
+        elif value is None:
             started = version
             value = np.asarray(tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=variable.dtype).numpy())
             if trusted and version == started:  # Else another thread has been at work.
@@ -40,15 +45,17 @@ def write(variables: Iterable[tf.Variable], values: Iterable[np.ndarray]) -> Non
         variable.assign(value)
 
 
-@contextmanager
-def changing_only(handles: Sequence[int]) -> Iterator[dict[int, np.ndarray]]:
-    """Surround one call that can change only these variables. Put the new values that it returns in the dict."""
-    kept, started = dict(_known), version
-    for handle in handles:
-        kept.pop(handle, None)
-    yield kept
+def mark() -> tuple[dict[int, Value], int]:
+    return _known, version
+
+
+def amend(mark: tuple[dict[int, Value], int], changes: Iterable[tuple[int, Value]]) -> None:
+    """Since that `mark` we have made one call, which changed only these variables. So the rest are still known."""
+    global _known
+    known, started = mark
     if version == started + 1 and is_watching():
-        _known.update(kept)
+        known.update(changes)
+        _known = known
 
 
 @functools.cache
@@ -66,7 +73,7 @@ def is_watching() -> bool:
 
 def _watched(execute: Callable[..., object], position: int) -> Callable[..., object]:
     def run(*arguments: object) -> object:
-        global version
+        global _known, version
         operation = arguments[position]
         if operation in ("ReadVariableOp", "Identity"):
             return execute(*arguments)
@@ -76,7 +83,7 @@ def _watched(execute: Callable[..., object], position: int) -> Callable[..., obj
             if operation == "AssignVariableOp" and position == 1:
                 _known.pop(id(arguments[3]), None)
             else:
-                _known.clear()
+                _known = {}
             version += 1
 
     return run
