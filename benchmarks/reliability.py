@@ -50,7 +50,7 @@ def kills(folder: Path) -> None:
     rl.train(unbroken, ENV, steps=STEPS, eval_every=30_000, progress=False)
     print(f"{KILLS} kills, {mid_write} of them during a write. Most steps lost to one: {max(lost)}.")
     print("Same history as the unbroken run:", resumed.history == unbroken.history)
-    print("Same weights:", np.array_equal(resumed.snapshot(), unbroken.snapshot()))
+    print("Same weights:", resumed.snapshot().equals(unbroken.snapshot()))
 
 
 def memory(folder: Path) -> None:

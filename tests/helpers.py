@@ -35,6 +35,26 @@ def run(agent, env="CartPole-v1", steps=300, **options):
     return rl.train(agent, env, steps=steps, **{"eval_every": 0, **options})
 
 
+def vector_of(model):
+    return np.concatenate([weight.ravel() for weight in model.get_weights()])
+
+
+def weights_of(agent):
+    """Return the weights that the agent acts with, as one vector."""
+    if getattr(agent, "networks", None):
+        return vector_of(agent.model)
+    return (agent.logits if hasattr(agent, "logits") else agent.table).copy()
+
+
+def latest_weights(agent):
+    best = agent.best_weights
+    agent.use_latest_weights()
+    weights = weights_of(agent)
+    if best is not None:
+        agent.use_best_weights()
+    return weights
+
+
 def command(*arguments, cwd=ROOT, **options):
     start = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from rlcourse.cli.main import main; main()"
     if sys.platform == "win32" and arguments[0] in ("grade", "evaluate"):
@@ -141,3 +161,14 @@ class Aim(gym.Env):
     def step(self, action):
         assert self.action_space.contains(action), action
         return self.state, -abs(float(action[0]) - self.targets[self.state]), True, False, {}
+
+
+class Still(Counter):
+    """One state that pays 1 a step."""
+
+    def step(self, action):
+        return self.state, 1.0, self.length == 1, False, {}
+
+
+def close(result, expected):
+    np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-6)

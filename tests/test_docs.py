@@ -2,14 +2,13 @@ import inspect
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import jedi
 import pytest
 import tensorflow as tf
 
 import rlcourse as rl
-from tests.helpers import ROOT, Counter, command, quick, run
+from tests.helpers import ROOT, command
 
 
 def test_the_readmes_first_example_prints_the_message_shown_as_a_script():
@@ -98,24 +97,11 @@ def test_the_files_that_the_architecture_page_names_exist():
     assert names and not [name for name in names if not (ROOT / "rlcourse" / name).exists()]
 
 
-def test_a_dqn_step_runs_through_the_files_that_the_architecture_page_lists():
-    section = (ROOT / "docs/architecture.md").read_text("utf-8").split("## One DQN step")[1].split("##")[0]
-    listed, seen = set(re.findall(r"^\| \d \| `(.*?)`", section, re.M)), set()
-
-    class Trace(rl.Callback):
-        def on_step(self, run, transition):  # Steps 79 and 80, which ends in an update.
-            on = 78 <= run.history.steps < 80
-            sys.setprofile((lambda frame, *_: seen.add(Path(frame.f_code.co_filename))) if on else None)
-
-    run(quick("DQN", Counter(500)), Counter(500), steps=90, callbacks=[Trace()])
-    ours = {path.relative_to(ROOT / "rlcourse").as_posix() for path in seen if path in SOURCES}
-    assert {name for name in ours if not name.startswith("nn/fast/")} == listed
-    assert len(listed) <= 8
-
-
 def test_an_editor_finds_every_public_name_and_a_notebook_every_keyword():
     script = jedi.Script("import rlcourse as rl\nrl.DQN(", project=jedi.Project(ROOT))
     assert {"env", "seed", "preset"} <= {parameter.name for parameter in script.get_signatures()[0].params}
     assert {"gamma", "optimizer", "td_target"} <= set(inspect.signature(rl.DQN).parameters)
-    typed = re.findall(r"^    from rlcourse\.(\S+) import (\w+) as", Path(rl.__file__).read_text("utf-8"), re.M)
-    assert {name: home for home, name in typed} == rl._HOMES
+    assert {
+        completion.name
+        for completion in jedi.Script("import rlcourse as rl\nrl.", project=jedi.Project(ROOT)).complete()
+    } >= {*rl.__all__}

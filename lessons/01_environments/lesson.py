@@ -586,7 +586,7 @@ rl.show(figure, alt="Scores and learned values, with whole episodes and with Ste
 #
 # ![A map of the course's algorithms, with their lesson numbers, in three groups. Those that learn from the agent's own experience learn values, a policy, or both. Those that plan use a model that is given or learned. The rest learn from an expert's actions, a fixed log, or comparisons.](map.png)
 #
-# **Read next:** `rlcourse/core/loop.py`. Its function `play` does the job of your `play_episode`. Every agent in the
+# **Read next:** `rlcourse/core/loop.py`. Its function `rounds` does the job of your `play_episode`. Every agent in the
 # course uses that function.
 #
 # **Further reading**

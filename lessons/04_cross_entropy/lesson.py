@@ -571,7 +571,7 @@ rl.show(draw_tables({"With your record_episode": table}), alt="The table learned
 #   one. Lesson 05 goes back to what each action is worth *on average*, and lesson 06 uses such averages to train a
 #   stochastic policy.
 #
-# **Read next:** `rlcourse/agents/cross_entropy.py`. You have written its functions; `_imitate_elites` calls them. Find
+# **Read next:** `rlcourse/agents/cross_entropy.py`. You have written its functions; `_elites` and `_imitate` call them. Find
 # its `epsilon` setting, and think about what it would do for the small batches on slippery ice.
 #
 # **Further reading.** In many papers the method samples a policy's *weights*. In this lesson we sampled its actions.

@@ -4,8 +4,8 @@ import keras
 import numpy as np
 
 from rlcourse.course.exercise import Exercise
-from rlcourse.nn.initialization import initialize_output, value_bound
-from rlcourse.nn.warmup import observed_returns
+from rlcourse.nn.scaling.initialization import initialize_output, value_bound
+from rlcourse.nn.scaling.warmup import observed_returns
 
 # extended_returns
 

@@ -680,9 +680,9 @@ print("Last outputs run from {:.1f} to {:.1f}.".format(*np.quantile(q_network(st
 # - It is easy to show that the first predictions are better. To show that learning is faster, you need many seeds and a
 #   count of the runs that failed.
 #
-# **Read next:** `rlcourse/nn/initialization.py`, where `rl.initialize_output(model, "return", env=...)` does all this
-# for any Keras model, including those with several heads or a final activation. Then `rlcourse/nn/scaling.py`, which is
-# the default. In `rlcourse/nn/own_scaling.py`, `rl.scale_model` adds the same scaling to a model of your own.
+# **Read next:** `rlcourse/nn/scaling/initialization.py`, where `rl.initialize_output(model, "return", env=...)` does all this
+# for any Keras model, including those with several heads or a final activation. Then `rlcourse/nn/scaling/layers.py`, which is
+# the default. In `rlcourse/nn/scaling/own_models.py`, `rl.scale_model` adds the same scaling to a model of your own.
 #
 # **Further reading**
 #

@@ -671,7 +671,7 @@ rl.show(
 # are of a size near 1, and if `warmup_steps` and `epsilon_steps` are well below the length of the run. With $\gamma = 1$,
 # the formula for $c$ needs some steps in the warm-up that terminate.
 #
-# Read `rlcourse/agents/dqn.py` next. Compare its `learn` and `gradient_step` with yours, and find Double DQN in `targets`.
+# Read `rlcourse/agents/dqn.py` next. Compare its `learn_many` and `gradient_step` with yours, and find Double DQN in `targets`.
 # Can you add that to your agent? Lesson 07 has more ways to initialise a network.
 #
 # **Further reading**

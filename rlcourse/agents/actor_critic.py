@@ -10,11 +10,11 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
-from rlcourse.agents.base.neural import Batch
+from rlcourse.agents.base.neural import Tensors
 from rlcourse.agents.base.on_policy import OnPolicyAgent, OnPolicySettings
 from rlcourse.core.settings import setting
-from rlcourse.core.transition import Transition
-from rlcourse.memory.rollouts import Rollouts
+from rlcourse.core.transition import Steps
+from rlcourse.memory.rollouts import Rollout
 from rlcourse.nn.fast.batches import as_one_batch
 from rlcourse.nn.fast.mirror import treats_rows_apart
 from rlcourse.nn.optimizers import descend
@@ -85,26 +85,28 @@ class ActorCritic(OnPolicyAgent):
 
     def _build(self) -> None:
         self._build_networks(self.settings.batch_size)
-        self.memory = Rollouts(self.encode, self.distribution.taken, self.settings.n_steps)
+        self.memory = Rollout(self.encode, self.distribution.taken, self.settings.n_steps)
         # Batches are padded to one size, which is quicker, unless a layer would learn from the padding.
         self._pads = all(treats_rows_apart(model, self.encode.shape) for model in (self.policy, self.critic))
 
-    def learn(self, transition: Transition) -> None:
-        if self._is_own_step(transition) and self.memory.add(transition):
+    def learn_many(self, steps: Steps) -> None:
+        if self.spent_on_warmup(steps):  # Random steps say nothing about the policy's gradient.
+            return
+        self.memory.add(steps)
+        if self.memory.has_just_stopped:
             whole_episodes = self.settings.n_steps is None  # Then other envs' open episodes must wait.
-            if (self.memory.closed_steps if whole_episodes else self.memory.steps) >= self.settings.batch_size:
-                self._learn_from(self._as_drawn(self.memory.take(open_too=not whole_episodes)))
+            if (self.memory.complete_steps if whole_episodes else len(self.memory)) >= self.settings.batch_size:
+                self._learn_from(self.memory.take(complete_only=whole_episodes))
 
-    def _learn_from(self, steps: Arrays) -> None:
+    def _learn_from(self, rollout: Arrays) -> None:
         settings = self.settings
-        rewards = steps.pop("reward")
-        next_values = self.predict_value(steps.pop("next_observation"))[:, 0]
-        ends = steps.pop("terminated"), steps.pop("truncated")
-        returns = self.discounted_returns(rewards, next_values, *ends, settings.gamma)
-        steps["return"] = self._require_shape("discounted_returns", returns, rewards.shape).astype(float)
-        self._update(as_one_batch(steps, settings.batch_size if self._pads else None))
+        rewards, terminated, truncated = rollout.pop("reward"), rollout.pop("terminated"), rollout.pop("truncated")
+        next_values = self.predict_value(rollout.pop("next_observation"))[:, 0]
+        returns = self.discounted_returns(rewards, next_values, terminated, truncated, settings.gamma)
+        rollout["return"] = self._require_shape("discounted_returns", returns, rewards.shape).astype(float)
+        self.take_gradient_steps(as_one_batch(rollout, settings.batch_size if self._pads else None))
 
-    def gradient_step(self, batch: Batch) -> dict[str, Tensor]:
+    def gradient_step(self, batch: Tensors) -> Tensors:
         settings = self.settings
 
         def mean(per_sample: Tensor) -> Tensor:  # The batch is padded with samples whose share is 0.

@@ -20,10 +20,11 @@ from rlcourse.agents.base.registry import load_presets
 from rlcourse.agents.base.table_agent import countable
 from rlcourse.agents.state_merging import START, Machine, StateMerger
 from rlcourse.agents.value_iteration import backup, value_iteration
+from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.encoding import Indexer, discrete_actions
-from rlcourse.core.transition import Transition
+from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError, warn
 from rlcourse.storage.named_arrays import Arrays, pack, unpack
 
@@ -67,7 +68,7 @@ class Tracker(Actor):
     agent: "Automaton"
     state: int | None = START
 
-    def act(self, observation: Any, legal: Any) -> Any:
+    def act(self, observation: Observation, legal: Legal) -> Action:
         if self.explore:
             return self.agent.choose(None, legal)
         if self.state == START:
@@ -90,6 +91,8 @@ class Automaton(BuiltInAgent):
     Settings = AutomatonSettings
     settings: AutomatonSettings
     presets = load_presets(name)
+    weight_names = ()
+    _unsaved_names = ("machine", "q", "traces", "_alphabet", "_open", "_warned")  # `state` has what lasts.
 
     # A keyword of the same name replaces one.
     follow_edges = staticmethod(merging.follow)
@@ -121,7 +124,9 @@ class Automaton(BuiltInAgent):
     def n_states(self) -> int:
         return self.machine.states
 
-    def act(self, observation: Any, *, explore: bool = False, legal: Any = None, past: Sequence[Any] = ()) -> Any:
+    def act(
+        self, observation: Observation, *, explore: bool = False, legal: Legal = None, past: Sequence[Any] = ()
+    ) -> Action:
         """`past` lists (observation, action, reward) for each earlier step. Without it, the episode has just begun."""
         if not all(isinstance(step, Sequence) and len(step) == 3 for step in past):
             raise RlcourseError("past must list an (observation, action, reward) for each earlier step of the episode.")
@@ -129,10 +134,12 @@ class Automaton(BuiltInAgent):
         trace = [self.symbol(seen[0])] + [self.symbol(after, *step[1:]) for after, step in zip(seen[1:], past)]
         return self.choose(None if explore else self.follow(START, trace), legal)
 
-    def make_actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
+    def make_actor(self, env: gym.Env | EnvInfo, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
         return Tracker(self, env, explore=explore, training=training, env_index=env_index)
 
-    def symbol(self, observation: Any, action: Any = None, reward: float = 0.0, terminated: bool = False) -> Symbol:
+    def symbol(
+        self, observation: Observation, action: Action = None, reward: float = 0.0, terminated: bool = False
+    ) -> Symbol:
         """Return the symbol for reaching `observation`: by a reset, unless there is an action."""
         index = NO_ACTION if action is None else self.actions.index(action)
         # The last observation of a task decides nothing, and may lie outside the space.
@@ -144,14 +151,15 @@ class Automaton(BuiltInAgent):
             raise RlcourseError(f"Your follow returned {state!r}. Return None or an int below {self.n_states}.")
         return state
 
-    def choose(self, state: int | None, legal: Any) -> Any:
+    def choose(self, state: int | None, legal: Legal) -> Action:
         """Return the best legal action in one of the automaton's states, or a random one if the state is None."""
         if state is None:
             count = self.actions.count if legal is None else len(self.actions.allowed(legal))
             return self.actions.chosen(int(self.rng.random() * count), legal)
         return self.actions.chosen(self.actions.among(self.q[state], legal).argmax(), legal)
 
-    def _learn(self, transition: Transition) -> None:
+    def learn(self, transition: Transition) -> None:
+        self.count()
         step, index = transition, transition.env_index
         if step.first or index not in self._open:
             self._open[index] = [self._shared(self.symbol(step.observation))]
@@ -205,14 +213,14 @@ class Automaton(BuiltInAgent):
 
         return look_ahead(value_iteration(look_ahead, machine.states, 1e-4 * (np.abs(rewards).max() or 1)))
 
-    def _state(self) -> Arrays:
+    def state(self) -> Arrays:
         # Each automaton is learned afresh from all the traces, so without them a loaded agent could not go on.
         code, machine = {symbol: number for number, symbol in enumerate(self._alphabet)}, self.machine
         edges = [(edge[0], code[edge[1]], machine.edges.get(edge, NO_EDGE), n) for edge, n in machine.counts.items()]
         traces = [{"symbols": np.array([code[symbol] for symbol in trace], np.int16)} for trace in self.traces]
         return {"q": self.q, "alphabet": np.array([*code]), "edges": np.array(edges, int), **pack("traces", traces)}
 
-    def _restore(self, state: Arrays) -> None:
+    def restore(self, state: Arrays) -> None:
         symbols = [self._shared(Symbol(int(a), r, int(o), bool(end))) for a, r, o, end in state["alphabet"].tolist()]
         self.traces = [[symbols[code] for code in trace["symbols"].tolist()] for trace in unpack("traces", state)]
         self.q = state["q"].reshape(-1, self.actions.count)

@@ -6,14 +6,14 @@ The functions come first, and any of them can be replaced: `UCB(env, upper_bound
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from rlcourse.agents.base.registry import load_presets
 from rlcourse.agents.base.table_agent import TableAgent
 from rlcourse.core.settings import setting
-from rlcourse.core.transition import Transition
+from rlcourse.core.transition import Legal, Transition
 from rlcourse.errors import RlcourseError
 
 
@@ -94,7 +94,8 @@ class Bandit(TableAgent):
             )
         self.counts = np.zeros(self.table.shape, int)
 
-    def _learn(self, transition: Transition) -> None:
+    def learn(self, transition: Transition) -> None:
+        self.count()
         arm = self.states.index(transition.observation), self.actions.index(transition.action)
         self.counts[arm] += 1
         estimate = self.update_estimate(self.table[arm], transition.reward, self._step_size(self.counts[arm]))
@@ -103,13 +104,6 @@ class Bandit(TableAgent):
 
     def _step_size(self, count: int) -> float:
         return 1 / int(count)
-
-    def _state(self) -> dict[str, np.ndarray]:
-        return {"table": self.table, "counts": self.counts}
-
-    def _restore(self, state: dict[str, np.ndarray]) -> None:
-        super()._restore(state)
-        self.counts = state["counts"].astype(int).reshape(self.table.shape)
 
 
 class EpsilonGreedy(Bandit):
@@ -127,7 +121,7 @@ class EpsilonGreedy(Bandit):
         super()._build()
         self.table[:] = self.settings.initial_value
 
-    def _explore(self, state: int, legal: Any) -> int:
+    def _explore(self, state: int, legal: Legal) -> int:
         return self.epsilon_greedy(self._row(self.table, state, legal), self.settings.epsilon, self.rng)
 
     def _step_size(self, count: int) -> float:
@@ -145,7 +139,7 @@ class UCB(Bandit):
     # A keyword of the same name replaces one.
     upper_bounds = staticmethod(upper_bounds)
 
-    def _explore(self, state: int, legal: Any) -> int:
+    def _explore(self, state: int, legal: Legal) -> int:
         q_values, counts = self._row(self.table, state, legal), self._row(self.counts, state, legal)
         bounds = self.upper_bounds(q_values, counts, int(self.counts[state].sum()) + 1, self.settings.c)
         if np.shape(bounds) != q_values.shape or np.isnan(bounds).any():
@@ -165,7 +159,7 @@ class ThompsonSampling(Bandit):
     beta_thompson = staticmethod(beta_thompson)
     gaussian_thompson = staticmethod(gaussian_thompson)
 
-    def _explore(self, state: int, legal: Any) -> int:
+    def _explore(self, state: int, legal: Legal) -> int:
         settings, counts = self.settings, self._row(self.counts, state, legal)
         totals = counts * self._row(self.table, state, legal)
         if settings.rewards == "bernoulli":
@@ -173,10 +167,10 @@ class ThompsonSampling(Bandit):
             return self.beta_thompson(wins, counts - wins, self.rng)
         return self.gaussian_thompson(totals, counts, settings.prior_std, settings.noise_std, self.rng)
 
-    def _learn(self, transition: Transition) -> None:
+    def learn(self, transition: Transition) -> None:
         if self.settings.rewards == "bernoulli" and transition.reward not in (0, 1):
             raise RlcourseError(
                 f'rewards="bernoulli" takes only 0 and 1, but an arm paid {transition.reward:g}. '
                 'Pass rewards="gaussian".'
             )
-        super()._learn(transition)
+        super().learn(transition)

@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -55,15 +55,22 @@ class Categorical:
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         return softmax(logits)
 
-    def best(self, logits: np.ndarray, legal: Legal) -> Action:
-        return self.actions.chosen(self.actions.among(logits, legal).argmax(), legal)
+    def best(self, logits: np.ndarray, legal: Sequence[Legal] | None) -> list[Action]:
+        return self.actions.best(logits, legal)
 
-    def sample(self, logits: np.ndarray, legal: Legal, rng: np.random.Generator, epsilon: float = 0.0) -> Action:
-        """Draw from the policy or, with probability `epsilon`, uniformly."""
-        probabilities = softmax(self.actions.among(logits, legal))
-        if epsilon:
-            probabilities = (1 - epsilon) * probabilities + epsilon / len(probabilities)
-        return self.actions.chosen(self._sample_action(probabilities, rng), legal)
+    def sample(
+        self, logits: np.ndarray, legal: Sequence[Legal] | None, rng: np.random.Generator, epsilon: float = 0.0
+    ) -> list[Action]:
+        """Draw an action for each row: from the policy or, with probability `epsilon`, uniformly."""
+        if legal is not None:
+            logits = np.where([self.actions.mask(allowed) for allowed in legal], logits, np.float32(ILLEGAL))
+
+        def pick(probabilities: np.ndarray) -> int:
+            if epsilon:
+                probabilities = (1 - epsilon) * probabilities + epsilon / len(probabilities)
+            return self._sample_action(probabilities, rng)
+
+        return self.actions.choose(softmax(logits[0])[None] if len(logits) == 1 else softmax(logits), legal, pick)
 
     def taken(self, steps: list[Transition]) -> Arrays:
         """Return what an update needs to know about these steps' actions."""

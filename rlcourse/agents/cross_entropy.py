@@ -5,8 +5,9 @@ The policy is a table when the observations and the actions can be counted, and 
 
 import itertools
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import gymnasium as gym
 import keras
@@ -15,18 +16,20 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from rlcourse.agents.base.network_settings import NetworkSettings
-from rlcourse.agents.base.neural import Batch, NeuralAgent
-from rlcourse.agents.base.starting import scale_observations
+from rlcourse.agents.base.neural import NeuralAgent, Tensors
 from rlcourse.agents.categorical import ILLEGAL, Categorical, log_probability, sample_action
 from rlcourse.agents.gaussian import Gaussian, gaussian_log_probability
+from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
+from rlcourse.core.spaces.batches import Batch, stack, unstack
 from rlcourse.core.spaces.bounds import Bounds
 from rlcourse.core.spaces.encoding import Indexer, discrete_actions
-from rlcourse.core.transition import Action, Legal, Observation, Transition
+from rlcourse.core.transition import Action, Legal, Observation, Steps, Transition
 from rlcourse.errors import RlcourseError
-from rlcourse.nn.initialization import InitReport
+from rlcourse.nn.models import Form
 from rlcourse.nn.optimizers import descend
+from rlcourse.storage.archive import Json
 
 MAX_TABLE_STATES = 100_000
 
@@ -87,7 +90,8 @@ class CrossEntropy(NeuralAgent):
     Settings = CrossEntropySettings
     settings: CrossEntropySettings
     components = ("model", "optimizer")
-    _experience_names = ("fresh", "kept", "warmup")
+    _experience_names = ("fresh", "kept")
+    _unsaved_names = (*NeuralAgent._unsaved_names, "playing")  # A resumed run starts new episodes.
 
     # The functions above. A keyword of the same name replaces one.
     sample_action = staticmethod(sample_action)
@@ -120,88 +124,64 @@ class CrossEntropy(NeuralAgent):
                 raise RlcourseError("A table needs no optimizer. Leave it out, or pass table=False for a network.")
             self.table = np.full((self.states.count, distribution.size), 1 / distribution.size)
         else:
-            self.policy = self._model("model", distribution.size, applies=distribution.applies)
-            self.optimizer = self._optimizer(self.policy.trainable_weights)
-            self.update = self._compiled(self.gradient_step)  # rl.compiled(self.gradient_step)
-            self._init(policy="model")
-        self.playing: dict[int, list[Transition]] = defaultdict(list)
-        self._untracked.add("playing")  # A resumed run starts new episodes.
-        self.fresh: list[dict[str, Any]] = []  # Finished episodes: a score, and arrays with a row for each step.
-        self.kept: list[dict[str, Any]] = []
+            self.policy = self._model("model", Form(distribution.size, applies=distribution.applies))
+            self.optimizer = self._optimizer(self.policy)
+        self.playing: dict[int, list[Transition]] = defaultdict(list)  # By env.
+        self.fresh: list[Json] = []  # Finished episodes: a score, and arrays with a row for each step.
+        self.kept: list[Json] = []
+        self._prepare(undecided=True)
 
     def probabilities(self, observation: Observation) -> np.ndarray:
-        """Return the probability of each action, as greedy acting sees it."""
-        return self.distribution.probabilities(self._policy_outputs(observation, best=True))
+        """Return the probability of each action."""
+        return self.distribution.probabilities(self._outputs(stack(self.encode.space, [observation]))[0])
 
-    def act(self, observation: Observation, *, explore: bool = False, legal: Legal = None) -> Action:
-        outputs = self._policy_outputs(observation, best=not explore)
+    def act_many(
+        self, observations: Batch, legal: Sequence[Legal] | None = None, *, explore: bool = False
+    ) -> Sequence[Action]:
+        outputs = self._outputs(observations)
         if explore:
             return self.distribution.sample(outputs, legal, self.rng, 1.0 if self.warming_up else self.settings.epsilon)
         return self.distribution.best(outputs, legal)
 
-    def _policy_outputs(self, observation: Observation, *, best: bool) -> np.ndarray:
-        if self.table is None:
-            return self._outputs(observation, best=best)
-        table = self.best_weights if best and self.best_weights is not None else self.table
-        return np.log(table[self.states.index(observation)] + 1e-12)  # A softmax turns these back into the row.
+    def learn_many(self, steps: Steps) -> None:
+        self.count(len(steps))
+        for step in steps:
+            if step.first:
+                self.playing[step.env_index].clear()  # What is left over from an abandoned episode.
+            self.playing[step.env_index].append(step)
+            if step.done:
+                episode = self.playing.pop(step.env_index)
+                if not step.cut_off:  # Half an episode's score cannot be ranked against whole ones.
+                    self.fresh.append(self._played(episode))
+                if len(self.fresh) == self.settings.batch_episodes:
+                    self._imitate(self._elites())
 
-    def make_actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
-        """Random episodes can be ranked like any others, so the first batch is the warm-up, and none is cut short."""
-        self._notice_changes()
-        return self._actor(env, explore=explore, training=training, env_index=env_index)
-
-    def learn(self, transition: Transition) -> None:
-        self.steps += 1
-        episode = self.playing[transition.env_index]
-        if transition.first:
-            episode.clear()  # What is left over from an abandoned episode.
-        episode.append(transition)
-        if transition.done:
-            del self.playing[transition.env_index]
-            if not transition.cut_off:  # Half an episode's score cannot be ranked against whole ones.
-                self.fresh.append(self._played(episode))
-            if len(self.fresh) == self.settings.batch_episodes:
-                self._imitate_elites()
-
-    def _played(self, steps: list[Transition]) -> dict[str, Any]:
-        encode: Any = self.encode if self.table is None else self.states.index
-        return {
-            "score": float(self.episode_score(np.array([step.reward for step in steps]), self.settings.gamma)),
-            "updates_left": self.settings.keep_elites,
-            "observation": np.array([encode(step.observation) for step in steps]),
-            **self.distribution.taken(steps),
-        }
-
-    def _imitate_elites(self) -> None:
-        settings = self.settings
-        episodes = self.kept + self.fresh
-        self.fresh = []
-        if self.warming_up:
-            self.warming_up = False
-            seen = np.concatenate([episode["observation"] for episode in episodes])
-            layers = scale_observations(self._default_models(), seen, self.encode)
-            self._scaling_was_set(InitReport("scaled", self.steps, tuple(layers)))
+    def _elites(self) -> list[Json]:
+        episodes, self.fresh = self.kept + self.fresh, []
+        if self.warming_up:  # Random episodes can be ranked like any others, so the first batch is the warm-up.
+            self.scaler.scale_observations(np.concatenate([episode["observation"] for episode in episodes]), self.steps)
+            self._end_warmup()
         scores = np.array([episode["score"] for episode in episodes])
-        chosen = self.select_elites(scores, settings.elite_fraction)
+        chosen = self.select_elites(scores, self.settings.elite_fraction)
         elites = list(itertools.compress(episodes, self._require_shape("select_elites", chosen, scores.shape)))
         self.kept = [e | {"updates_left": e["updates_left"] - 1} for e in elites if e["updates_left"] > 0]
         self.metrics["elites"] = len(elites)
+        return elites
+
+    def _imitate(self, elites: list[Json]) -> None:
         if not elites:
             return
+        settings = self.settings
         steps = {key: np.concatenate([e[key] for e in elites]) for key in elites[0] if np.ndim(elites[0][key])}
         if self.table is not None:
             table = self.update_table(self.table, steps["observation"], steps["action"], settings.step_size)
             self.table = self._require_shape("update_table", table, self.table.shape)
             self.updates += 1
         else:
-            if isinstance(gaussian := self.distribution, Gaussian) and gaussian.is_rounded:
-                outputs = self.networks["model"](steps["observation"])
-                steps["action"] = gaussian.unrounded(steps["action"], outputs, self.rng)
             rows = self.rng.integers(len(steps["action"]), size=(settings.gradient_steps, settings.batch_size))
-            self.metrics.update(self.update.stacked({key: column[rows] for key, column in steps.items()}))
-            self.updates += settings.gradient_steps
+            self.take_gradient_steps({key: column[rows] for key, column in steps.items()})
 
-    def gradient_step(self, batch: Batch) -> dict[str, Tensor]:
+    def gradient_step(self, batch: Tensors) -> Tensors:
         with tf.GradientTape() as tape:
             outputs = self.policy(batch["observation"], training=True)
             if self._discrete:
@@ -212,10 +192,26 @@ class CrossEntropy(NeuralAgent):
         descend(self.optimizer, tape, loss, self.policy)
         return {"loss": loss}
 
-    def snapshot(self) -> np.ndarray:
-        return super().snapshot() if self.table is None else self.table.copy()
+    def make_actor(self, env: gym.Env | EnvInfo, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
+        """No episode is cut short for the warm-up's sake."""
+        return Actor(self, env, explore=explore, training=training, env_index=env_index)
 
-    def _policy_model(self, snapshot: np.ndarray) -> keras.Model:
+    def _outputs(self, observations: Batch) -> np.ndarray:
+        if self.table is None:
+            return self.predict(self.encode.batch(observations))
+        rows = self.table[[self.states.index(observation) for observation in unstack(observations)]]
+        return np.log(rows + 1e-12)  # A softmax turns these back into the rows.
+
+    def _played(self, steps: list[Transition]) -> Json:
+        seen = [step.observation for step in steps]
+        return {
+            "score": float(self.episode_score(np.array([step.reward for step in steps]), self.settings.gamma)),
+            "updates_left": self.settings.keep_elites,
+            "observation": self.encode.many(seen) if self.table is None else np.array([*map(self.states.index, seen)]),
+            **self.distribution.taken(steps),
+        }
+
+    def _policy_model(self) -> keras.Model:
         if self.table is not None:
             raise RlcourseError("This policy is a table, agent.table. For a network to export, pass table=False.")
-        return super()._policy_model(snapshot)
+        return super()._policy_model()

@@ -4,22 +4,25 @@ There is no list of actions to take a maximum over, so a second network, the act
 that the critic values most. Inside this file every action runs from -1 to 1.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-import gymnasium as gym
 import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
 from rlcourse.agents.base.action_critics import ActionCriticAgent, q_value
-from rlcourse.agents.base.neural import Batch
-from rlcourse.agents.base.replay_feed import ReplaySettings, sampler_rate
+from rlcourse.agents.base.neural import Tensors
+from rlcourse.agents.base.replay_feed import ReplaySettings
+from rlcourse.agents.base.samplers import Sampler
 from rlcourse.agents.dqn import move_target
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
+from rlcourse.core.spaces.batches import Batch
 from rlcourse.core.spaces.bounds import Bounds
-from rlcourse.core.transition import Action, Legal, Observation, Transition
+from rlcourse.core.transition import Action, Legal, Observation
+from rlcourse.nn.models import Form
 from rlcourse.nn.optimizers import descend
 from rlcourse.storage.named_arrays import Arrays
 
@@ -62,6 +65,7 @@ class DDPG(ActionCriticAgent):
     Settings = DDPGSettings
     settings: DDPGSettings
     components: ClassVar[tuple[str, ...]] = ("model", "critic", "memory", "optimizer")
+    sampler: "NoisyActor | None" = None  # If episodes have noise of their own, the actor that is being acted for.
 
     # The functions above. A keyword of the same name replaces one.
     ou_step = staticmethod(ou_step)
@@ -70,47 +74,39 @@ class DDPG(ActionCriticAgent):
 
     def _build(self) -> None:
         self.bounds = Bounds(self.env_info.action_space, type(self).__name__)
-        self.policy = self._model("model", self.bounds.size, applies="tanh")
+        self.policy = self._model("model", Form(self.bounds.size, applies="tanh"))
         self.target_policy = self._target("model")
-        self.optimizer = self._optimizer(self.policy.trainable_weights)
-        self.episodes: dict[int, int] = {}  # Finished in training, by env.
+        self.optimizer = self._optimizer(self.policy)
+        self.episodes: dict[int, int] = {}  # By env, for `sampler_decay`.
         self._build_critics(self.settings.n_steps)
 
-    def sampler_rate(self, env_index: int) -> float:
-        """Return what that env's noise is multiplied by."""
-        if self.settings.sampler_decay is None:
-            return 1.0
-        return sampler_rate(self.settings.sampler_decay, self.episodes.get(env_index, 0), env_index)
-
     def value(self, observation: Observation, action: Action = None) -> float:
-        """Return the critic's latest Q(s, a), by default for the latest policy's action."""
-        unit = self._unit_action(observation, best=False) if action is None else self.bounds.unit(action)
-        return self._critic_value(self.encode(observation), unit)
+        """Return the critic's Q(s, a), by default for the policy's action."""
+        encoded = self.encode(observation)
+        unit = np.tanh(self.predict(encoded[None])[0]) if action is None else self.bounds.unit(action)
+        return self._critic_value(encoded, unit)
 
-    def act(self, observation: Observation, *, explore: bool = False, legal: Legal = None) -> Action:
-        """Exploring here is always Gaussian. Noise that drifts belongs to an episode, and so to an actor."""
+    def act_many(
+        self, observations: Batch, legal: Sequence[Legal] | None = None, *, explore: bool = False
+    ) -> Sequence[Action]:
+        actions = np.tanh(self.predict(self.encode.batch(observations)))
         if explore:
-            return self.act_with_noise(observation, self.rng.normal(0, self.settings.noise_std, self.bounds.size))
-        return self.bounds.action(self._unit_action(observation, best=True))
+            std = self.settings.noise_std
+            noise = self.sampler.noise()[None] if self.sampler else self.rng.normal(0, std, actions.shape)
+            if self.warming_up:
+                actions = self.rng.uniform(-1, 1, actions.shape)
+            else:
+                noisy = [self.noisy_action(*pair) for pair in zip(actions, noise)]
+                actions = np.array([self._require_shape("noisy_action", row, noise.shape[1:]) for row in noisy])
+        return list(self.bounds.action(actions))
 
-    def act_with_noise(self, observation: Observation, noise: np.ndarray) -> np.ndarray:
-        if self.warming_up:
-            return self.bounds.action(self.rng.uniform(-1, 1, self.bounds.size))
-        action = self.noisy_action(self._unit_action(observation, best=False), noise)
-        return self.bounds.action(self._require_shape("noisy_action", action, noise.shape))
-
-    def learn(self, transition: Transition) -> None:
-        super().learn(transition)
-        if transition.done and transition.phase == "train":
-            self.episodes[transition.env_index] = self.episodes.get(transition.env_index, 0) + 1
-
-    def targets(self, batch: Batch) -> Tensor:
+    def targets(self, batch: Tensors) -> Tensor:
         """Return what each Q(s, a) in the batch should have been."""
         next_actions = tf.tanh(self.target_policy(batch["next_observation"]))
         next_values = q_value(self.target_critics[0], batch["next_observation"], next_actions)
         return self.td_target(batch["reward"], next_values, batch["terminated"], batch["discount"])
 
-    def gradient_step(self, batch: Batch) -> dict[str, Tensor]:
+    def gradient_step(self, batch: Tensors) -> Tensors:
         results = self.improve_critics(batch, self.targets(batch))
         with tf.GradientTape() as tape:
             outputs = self.policy(batch["observation"], training=True)
@@ -123,36 +119,29 @@ class DDPG(ActionCriticAgent):
         self.move_target_critics(batch["tau"])
         return {**results, "actor_loss": loss}
 
-    def _improve_actor(self, batch: Batch, tape: tf.GradientTape, loss: Tensor) -> None:
+    def _improve_actor(self, batch: Tensors, tape: tf.GradientTape, loss: Tensor) -> None:
         descend(self.optimizer, tape, loss, self.policy)
 
     def _complete(self, batches: Arrays) -> Arrays:
         return {**batches, "tau": np.full(self.settings.gradient_steps, self.settings.tau)}
 
-    def _unit_action(self, observation: Observation, *, best: bool) -> np.ndarray:
-        return np.tanh(self._outputs(observation, best=best))
-
-    def _actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int) -> Actor:
-        kind = NoisyActor if explore else Actor
-        return kind(self, env, explore=explore, training=training, env_index=env_index)
+    def _actor_class(self, explore: bool) -> type[Actor]:
+        is_by_episode = self.settings.noise == "ou" or self.settings.sampler_decay is not None
+        return NoisyActor if explore and is_by_episode else Actor
 
 
-class NoisyActor(Actor):
+class NoisyActor(Sampler):
     """Explores for one episode. Its noise starts at 0, and no other episode can disturb it."""
 
     agent: DDPG
+    drift: np.ndarray | None = None
 
-    def __init__(self, agent: DDPG, env: gym.Env, *, explore: bool, training: bool, env_index: int) -> None:
-        super().__init__(agent, env, explore=explore, training=training, env_index=env_index)
-        self.noise = np.zeros(agent.bounds.size)
-        self.scale = agent.sampler_rate(env_index)
-
-    def act(self, observation: Observation, legal: Legal) -> Action:
+    def noise(self) -> np.ndarray:
         agent, settings = self.agent, self.agent.settings
-        normal = agent.rng.standard_normal(len(self.noise))
-        if settings.noise == "ou":
-            drifted = agent.ou_step(self.noise, normal, settings.ou_theta, settings.noise_std, settings.ou_dt)
-            self.noise = agent._require_shape("ou_step", drifted, normal.shape)
-        else:
-            self.noise = settings.noise_std * normal
-        return agent.act_with_noise(observation, self.scale * self.noise)
+        normal = agent.rng.standard_normal(agent.bounds.size)
+        if settings.noise != "ou":
+            return self.rate * settings.noise_std * normal
+        before = np.zeros(len(normal)) if self.drift is None else self.drift
+        drifted = agent.ou_step(before, normal, settings.ou_theta, settings.noise_std, settings.ou_dt)
+        self.drift = agent._require_shape("ou_step", drifted, normal.shape)
+        return self.rate * self.drift

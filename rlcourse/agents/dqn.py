@@ -3,27 +3,28 @@
 The functions come first and hold all of the maths. Any of them can be replaced: `DQN(env, td_target=mine)`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import gymnasium as gym
 import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
-from rlcourse.agents.base.neural import Batch, NeuralAgent
-from rlcourse.agents.base.replay_feed import ReplayFeed, ReplaySettings, Span, make_memory, sampler_rate
+from rlcourse.agents.base.neural import NeuralAgent, Tensors
+from rlcourse.agents.base.replay_feed import ReplayFeed, ReplaySettings, Span, make_memory
+from rlcourse.agents.base.samplers import Sampler
 from rlcourse.agents.categorical import ILLEGAL
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
+from rlcourse.core.spaces.batches import Batch
 from rlcourse.core.spaces.encoding import discrete_actions
-from rlcourse.core.transition import Action, Legal, Observation, Transition
+from rlcourse.core.transition import Action, Legal, Observation, Steps
 from rlcourse.errors import RlcourseError
-from rlcourse.memory.replay import Item
-from rlcourse.nn import scaling
+from rlcourse.memory.storage import Item
+from rlcourse.nn.models import Form
 from rlcourse.nn.optimizers import descend
-from rlcourse.nn.scaling import MAX_ERROR
+from rlcourse.nn.scaling.layers import is_fixed
 
 
 def epsilon_greedy(q_values: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
@@ -68,7 +69,7 @@ def soft_update(target: Tensor, online: Tensor, tau: Tensor) -> Tensor:
 def move_target(target: keras.Model, online: keras.Model, tau: Tensor, blend: Callable[..., Tensor]) -> None:
     """Apply `blend`, a soft update, to every weight but a counter and the scaling, which do not learn."""
     for follower, leader in zip(target.weights, online.weights):
-        if follower.dtype == "float32" and not scaling.is_fixed(follower):
+        if follower.dtype == "float32" and not is_fixed(follower):
             follower.value.assign(blend(tf.identity(follower.value), tf.identity(leader.value), tau))
 
 
@@ -94,6 +95,7 @@ class DQN(NeuralAgent):
     Settings = DQNSettings
     settings: DQNSettings
     components = ("model", "memory", "optimizer")
+    sampler: Sampler | None = None  # Under `sampler_decay`, the actor of the env that is being acted for.
 
     # The functions above. A keyword of the same name replaces one.
     epsilon_greedy = staticmethod(epsilon_greedy)
@@ -108,15 +110,13 @@ class DQN(NeuralAgent):
         if settings.dueling and "model" in self.own_parts:
             raise RlcourseError("dueling=True shapes the default network. Leave it out, or leave out model=.")
         self.actions = discrete_actions(self.env_info.action_space, "DQN")
-        self.online = self._model("model", self.actions.count, dueling=settings.dueling, values=True)
+        self.online = self._model("model", Form(self.actions.count, gives_values=True, dueling=settings.dueling))
         self.target = self._target("model")
-        self.optimizer = self._optimizer(self.online.trainable_weights)
+        self.optimizer = self._optimizer(self.online)
         self.memory = make_memory(settings, self.own_parts.get("memory"))
         self.replay = ReplayFeed(self.memory, settings, self.encode, self._about_actions, settings.n_steps)
-        self.predict = self.networks["model"]  # rl.predictor(self.online)
-        self.update = self._compiled(self.gradient_step)  # rl.compiled(self.gradient_step)
-        self.episodes: dict[int, int] = {}  # Finished in training, by env.
-        self._init(values=["model"], steps=settings.warmup_steps, enough=32)
+        self.episodes: dict[int, int] = {}  # By env, for `sampler_decay`.
+        self._prepare(warmup_steps=settings.warmup_steps, scaling_steps=32)
 
     @property
     def epsilon(self) -> float:
@@ -127,53 +127,37 @@ class DQN(NeuralAgent):
         progress = min(1.0, self.steps / settings.epsilon_steps)
         return settings.epsilon_start + progress * (settings.epsilon_end - settings.epsilon_start)
 
-    def sampler_rate(self, env_index: int) -> float:
-        """Return that env's epsilon under `sampler_decay`, or else the usual one."""
-        if self.settings.sampler_decay is None:
-            return self.epsilon
-        return sampler_rate(self.settings.sampler_decay, self.episodes.get(env_index, 0), env_index)
-
     def q_values(self, observation: Observation) -> np.ndarray:
-        """Return the value of each action, as greedy acting sees it."""
-        return self._outputs(observation, best=True)
+        """Return the value of each action."""
+        return self.predict(self.encode(observation)[None])[0]
 
-    def act(self, observation: Observation, *, explore: bool = False, legal: Legal = None) -> Action:
-        if explore:
-            return self.act_with_epsilon(observation, legal, self.epsilon)
-        return self.actions.chosen(self.actions.among(self.q_values(observation), legal).argmax(), legal)
+    def act_many(
+        self, observations: Batch, legal: Sequence[Legal] | None = None, *, explore: bool = False
+    ) -> Sequence[Action]:
+        q_values = self.predict(self.encode.batch(observations))
+        if not explore:
+            return self.actions.best(q_values, legal)
+        epsilon = self.epsilon if self.sampler is None else self.sampler.rate
+        return self.actions.choose(q_values, legal, lambda row: self.epsilon_greedy(row, epsilon, self.rng))
 
-    def act_with_epsilon(self, observation: Observation, legal: Legal, epsilon: float) -> Action:
-        q_values = self._ahead.outputs(observation)  # self.predict(observation[None])[0], for all envs at once.
-        position = self.epsilon_greedy(self.actions.among(q_values, legal), epsilon, self.rng)
-        return self.actions.chosen(position, legal)
-
-    def learn(self, transition: Transition) -> None:
-        self.steps += 1
-        self.replay.add(transition)
-        if self.warming_up:
-            self._warm_up(transition)
+    def learn_many(self, steps: Steps) -> None:
+        self.replay.add(steps)
+        if self.spent_on_warmup(steps):
             return
-        if self.awaits_reward and transition.reward:
-            self._take_first_reward(transition.reward)
-        if self.replay.is_due(self.steps):
+        for _ in range(self.replay.rounds_due(self.steps, len(steps))):
             batches = self.replay.draw(self.rng)
-            batches["tau"] = self._target_rates()
-            self.metrics.update(self.update.stacked(batches), epsilon=self.sampler_rate(0))
-            self.updates += self.settings.gradient_steps
+            self.take_gradient_steps(batches | {"tau": self._target_rates()})
             self.replay.report(batches, self.update.results)
-            if np.square(errors := self.update.results.get("td_error", 0.0)).mean() > MAX_ERROR:
-                self._widen(errors)
-        if transition.done and transition.phase == "train":
-            self.episodes[transition.env_index] = self.episodes.get(transition.env_index, 0) + 1
+            self.metrics["epsilon"] = self.epsilon if self.settings.sampler_decay is None else Sampler.rate_of(self, 0)
 
-    def targets(self, batch: Batch) -> Tensor:
+    def targets(self, batch: Tensors) -> Tensor:
         """Return what each Q(s, a) in the batch should have been. Many variants of DQN differ only here."""
         judging_q = self.target(batch["next_observation"])
         choosing_q = self.online(batch["next_observation"]) if self.settings.double else judging_q
         next_values = self.next_value(tf.where(batch["next_legal"], choosing_q, ILLEGAL * self.spread), judging_q)
         return self.td_target(batch["reward"], next_values, batch["terminated"], batch["discount"])
 
-    def gradient_step(self, batch: Batch) -> dict[str, Tensor]:
+    def gradient_step(self, batch: Tensors) -> Tensors:
         spread = self.spread  # The loss is measured in this, so that the rewards' units do not matter.
         targets = self.targets(batch)
         with tf.GradientTape() as tape:
@@ -196,15 +180,5 @@ class DQN(NeuralAgent):
         counts = self.updates + np.arange(1, settings.gradient_steps + 1)
         return (counts % settings.target_every == 0).astype(float)
 
-    def _actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int) -> Actor:
-        kind = Sampler if explore and self.settings.sampler_decay is not None else Actor
-        return kind(self, env, explore=explore, training=training, env_index=env_index)
-
-
-class Sampler(Actor):
-    """Explores one of several envs at a rate of its own."""
-
-    agent: DQN
-
-    def act(self, observation: Observation, legal: Legal) -> Action:
-        return self.agent.act_with_epsilon(observation, legal, self.agent.sampler_rate(self.env_index))
+    def _actor_class(self, explore: bool) -> type[Actor]:
+        return Sampler if explore and self.settings.sampler_decay is not None else Actor

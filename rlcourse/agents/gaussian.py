@@ -1,17 +1,16 @@
 """A policy over continuous actions: draw u from a Gaussian that the network describes, and act with tanh(u)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
-from scipy.special import ndtr, ndtri
 from tensorflow import Tensor
 
 from rlcourse.core.spaces.bounds import Bounds
 from rlcourse.core.transition import Legal, Transition
 from rlcourse.errors import RlcourseError
-from rlcourse.nn.initialization import ACTION_STD
+from rlcourse.nn.scaling.initialization import ACTION_STD
 from rlcourse.storage.named_arrays import Arrays
 
 LOG_STD_AT_ZERO = math.log(ACTION_STD)
@@ -40,6 +39,12 @@ def means_and_log_stds(outputs: Tensor) -> tuple[Tensor, Tensor]:
     return means, tf.clip_by_value(spreads + LOG_STD_AT_ZERO, LOWEST_LOG_STD, HIGHEST_LOG_STD)
 
 
+class Drawn(np.ndarray):
+    """An action that remembers the u that it came from. A tanh near 1, or rounding, cannot be undone."""
+
+    sample: np.ndarray | None = None
+
+
 class Gaussian:
     """The counterpart of `Categorical`. Its probabilities are those of u, before the tanh.
 
@@ -56,39 +61,43 @@ class Gaussian:
     ) -> None:
         self.bounds = bounds
         self.size = 2 * bounds.size
-        self.is_rounded = bounds.space.dtype.kind != "f"
         self._log_probability = log_probability
         self._entropy = entropy
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         raise RlcourseError("Continuous actions have no list of probabilities. Call act(observation) for the best.")
 
-    def best(self, outputs: np.ndarray, legal: Legal) -> np.ndarray:
-        return self.bounds.action(np.tanh(outputs[: self.bounds.size]))
+    def best(self, outputs: np.ndarray, legal: Sequence[Legal] | None) -> list[np.ndarray]:
+        return list(self.bounds.action(np.tanh(outputs[:, : self.bounds.size])))
 
-    def sample(self, outputs: np.ndarray, legal: Legal, rng: np.random.Generator, epsilon: float = 0.0) -> np.ndarray:
+    def sample(
+        self, outputs: np.ndarray, legal: Sequence[Legal] | None, rng: np.random.Generator, epsilon: float = 0.0
+    ) -> list[np.ndarray]:
+        """Draw an action for each row: from the policy or, with probability `epsilon`, uniformly."""
         size = self.bounds.size
-        if epsilon and rng.random() < epsilon:
-            return self.bounds.action(rng.uniform(-1, 1, size))
-        stds = np.exp((outputs[size:] + LOG_STD_AT_ZERO).clip(LOWEST_LOG_STD, HIGHEST_LOG_STD))
-        return self.bounds.action(np.tanh(outputs[:size] + stds * rng.standard_normal(size)))
+        stds = np.exp(np.minimum(np.maximum(outputs[:, size:] + LOG_STD_AT_ZERO, LOWEST_LOG_STD), HIGHEST_LOG_STD))
+        if epsilon:
+            samples = np.array([self._mixed(mean, std, rng, epsilon) for mean, std in zip(outputs[:, :size], stds)])
+        else:
+            samples = outputs[:, :size] + stds * rng.standard_normal(stds.shape)
+        actions = self.bounds.action(np.tanh(samples)).view(Drawn)
+        drawn: list = [actions[row, ...] for row in range(len(samples))]
+        for action, sample in zip(drawn, samples):
+            action.sample = sample
+        return drawn
 
     def taken(self, steps: list[Transition]) -> Arrays:
-        return {"action": np.arctanh(np.clip([self.bounds.unit(step.action) for step in steps], -EDGE, EDGE))}
+        return {"action": np.array([self._sample_behind(step.action) for step in steps], np.float32)}
 
-    def unrounded(self, taken: np.ndarray, outputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return samples that round to the actions that were `taken`, each as likely as the policy makes it.
+    def _mixed(self, mean: np.ndarray, std: np.ndarray, rng: np.random.Generator, epsilon: float) -> np.ndarray:
+        if rng.random() < epsilon:
+            return np.arctanh(rng.uniform(-1, 1, len(mean)).clip(-EDGE, EDGE))
+        return mean + std * rng.standard_normal(len(mean))
 
-        The gradient needs u as it was drawn. The rounded action's own u is another, and at the bounds is huge.
-        """
-        size = self.bounds.size
-        means = outputs[:, :size]
-        stds = np.exp((outputs[:, size:] + LOG_STD_AT_ZERO).clip(LOWEST_LOG_STD, HIGHEST_LOG_STD))
-        half_step = 0.5 / np.maximum(self.bounds.reach, 0.5)
-        with np.errstate(divide="ignore"):
-            low, high = (np.arctanh(np.clip(np.tanh(taken) + side * half_step, -1, 1)) for side in (-1, 1))
-        chances = rng.uniform(ndtr((low - means) / stds), ndtr((high - means) / stds))
-        return np.clip(means + stds * ndtri(chances.clip(1e-12, 1 - 1e-12)), low, high)
+    def _sample_behind(self, action: np.ndarray) -> np.ndarray:
+        if isinstance(action, Drawn) and action.sample is not None:
+            return action.sample
+        return np.arctanh(self.bounds.unit(action).clip(-EDGE, EDGE))  # Someone else chose it.
 
     def log_probability(self, outputs: Tensor, batch: dict[str, Tensor]) -> Tensor:
         return self._log_probability(*means_and_log_stds(outputs), batch["action"])

@@ -8,7 +8,7 @@ outcome is a later state, or the return.
 import math
 from collections import deque
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import gymnasium as gym
 import numpy as np
@@ -16,10 +16,11 @@ import numpy as np
 from rlcourse.agents.base.registry import load_presets
 from rlcourse.agents.policy_gradient import n_step_returns, taken_action_gradient
 from rlcourse.agents.softmax_table import Played, SoftmaxTable, SoftmaxTableSettings, softmax
+from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
+from rlcourse.core.transition import Observation
 from rlcourse.errors import RlcourseError
-from rlcourse.storage.named_arrays import Arrays, pack, unpack
 
 
 def update_hindsight(logits: np.ndarray, action: int, weights: np.ndarray, step_size: float) -> np.ndarray:
@@ -89,6 +90,7 @@ class Hindsight(SoftmaxTable):
     Settings = HindsightSettings
     settings: HindsightSettings
     presets = load_presets(name)
+    _experience_names = ("_recent",)
 
     # A keyword of the same name replaces one.
     update_hindsight = staticmethod(update_hindsight)
@@ -103,17 +105,17 @@ class Hindsight(SoftmaxTable):
         states, actions = self.logits.shape
         self._by_state = self.settings.conditioning == "state"
         outcomes = states if self._by_state else self.settings.bins
-        self.hindsight_logits = self._table("hindsight_logits", states, outcomes, actions)
-        self.first_rewards = self._table("first_rewards", states, actions)  # Estimates r(s, a).
+        self.hindsight_logits = self._table(states, outcomes, actions)
+        self.first_rewards = self._table(states, actions)  # Estimates r(s, a).
         self._extra_due = self.settings.pre  # Episodes still to be played for h alone.
         self._recent: deque[Played] = deque(maxlen=self.settings.prev)
 
-    def hindsight(self, observation: Any, outcome: Any) -> np.ndarray:
+    def hindsight(self, observation: Observation, outcome: Observation) -> np.ndarray:
         """Return h(a | observation, outcome) for each action. The outcome is a later observation, or a return."""
         column = self.states.index(outcome) if self._by_state else self._bins(np.array([float(outcome)]))[0]
         return softmax(self.hindsight_logits[self.states.index(observation), column])
 
-    def make_actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
+    def make_actor(self, env: gym.Env | EnvInfo, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
         actor = super().make_actor(env, explore=explore, training=training, env_index=env_index)
         if training and self._extra_due:
             actor.phase, self._extra_due = "hindsight", self._extra_due - 1
@@ -178,16 +180,3 @@ class Hindsight(SoftmaxTable):
         if bins.dtype.kind not in "iu" or bins.min() < 0 or bins.max() >= self.settings.bins:
             raise RlcourseError(f"Your return_bins returned {bins}. Return ints from 0 to {self.settings.bins - 1}.")
         return bins
-
-    def _state(self) -> Arrays:
-        return super()._state() | {"extra_due": np.array(self._extra_due)}
-
-    def _restore(self, state: Arrays) -> None:
-        super()._restore(state)
-        self._extra_due = state["extra_due"].item()
-
-    def _experience(self) -> Arrays:
-        return pack("recent", list(self._recent))
-
-    def _restore_experience(self, experience: Arrays) -> None:
-        self._recent.extend(unpack("recent", experience))

@@ -22,7 +22,7 @@ from rlcourse.core.environments.making import EnvInfo, EnvLike, is_instance, ope
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.encoding import discrete_actions
-from rlcourse.core.transition import Transition
+from rlcourse.core.transition import Action, Info, Legal, Observation, Transition
 from rlcourse.errors import NotFiniteError, RlcourseError, warn
 
 
@@ -91,6 +91,7 @@ class MCTS(BuiltInAgent):
     settings: MCTSSettings
     components = ("prior", "leaf_value")
     presets = load_presets(name)
+    weight_names = ()
 
     # A keyword of the same name replaces one.
     ucb1 = staticmethod(ucb1)
@@ -116,16 +117,18 @@ class MCTS(BuiltInAgent):
         if self.rule == "ucb1" and "prior" in self.own_parts:
             raise RlcourseError('UCB1 has no use for a prior. Leave out rule="ucb1", and MCTS will use PUCT.')
 
-    def act(self, observation: Any, *, explore: bool = False, legal: Any = None) -> Any:
+    def act(self, observation: Observation, *, explore: bool = False, legal: Legal = None) -> Action:
         raise RlcourseError(
             "MCTS plans on a copy of the env, so an observation alone is not enough. Use "
             "agent.search(env, observation, info).action, or let rlcourse.evaluate or render_episode play it."
         )
 
-    def make_actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
+    def make_actor(self, env: gym.Env | EnvInfo, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
+        if isinstance(env, EnvInfo):
+            raise RlcourseError("An agent that plans needs an env to copy, and this vector has none. Pass one env.")
         return Planner(self, env, explore=explore, training=training, env_index=env_index)
 
-    def search(self, env: gym.Env, observation: Any, info: Mapping[str, Any], *, stop_early: bool = False) -> Node:
+    def search(self, env: gym.Env, observation: Observation, info: Info, *, stop_early: bool = False) -> Node:
         """Search from the state that `env` is in, leaving it untouched, and return the tree. Play its `.action`.
 
         `observation` and `info` are the latest that `env` returned. `stop_early` skips the last simulations once they
@@ -210,16 +213,18 @@ class MCTS(BuiltInAgent):
             raise NotFiniteError(f"{self.rule} returned NaN. Look for a 0/0 or a log(0) where an action is untried.")
         return best[0] if len(best) == 1 else best[self.rng.integers(len(best))]
 
-    def _learn(self, transition: Transition) -> None:
+    def learn(self, transition: Transition) -> None:
         """Nothing is kept: each move is planned afresh."""
+        self.count()
 
 
 class Planner(Actor):
     """Searches before each move of one episode. Unlike the agent, it has the live env to copy."""
 
     agent: MCTS
+    env: gym.Env
 
-    def act(self, observation: Any, legal: Any) -> Any:
+    def act(self, observation: Observation, legal: Legal) -> Action:
         info = {"legal_actions": legal, "player": self.player}
         return self.agent.search(self.env, observation, info, stop_early=True).action
 

@@ -11,11 +11,11 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from rlcourse.agents.actor_critic import value_loss
-from rlcourse.agents.base.neural import Batch
+from rlcourse.agents.base.neural import Tensors
 from rlcourse.agents.base.on_policy import OnPolicyAgent, OnPolicySettings
 from rlcourse.core.settings import setting
-from rlcourse.core.transition import Transition
-from rlcourse.memory.rollouts import Rollouts
+from rlcourse.core.transition import Steps
+from rlcourse.memory.rollouts import Rollout
 from rlcourse.nn.optimizers import descend
 from rlcourse.storage.named_arrays import Arrays
 
@@ -83,37 +83,38 @@ class PPO(OnPolicyAgent):
 
     def _build(self) -> None:
         self._build_networks(self.settings.update_every)
-        self.memory = Rollouts(self.encode, self.distribution.taken, None)
+        self.memory = Rollout(self.encode, self.distribution.taken, None)
 
-    def learn(self, transition: Transition) -> None:
-        if self._is_own_step(transition):
-            self.memory.add(transition)
-            if self.memory.steps >= self.settings.update_every:
-                self._learn_from(self._as_drawn(self.memory.take()))
+    def learn_many(self, steps: Steps) -> None:
+        if self.spent_on_warmup(steps):  # Random steps say nothing about the policy's gradient.
+            return
+        self.memory.add(steps)
+        if len(self.memory) >= self.settings.update_every:
+            self._learn_from(self.memory.take())
 
-    def _learn_from(self, steps: Arrays) -> None:
+    def _learn_from(self, rollout: Arrays) -> None:
         settings = self.settings
-        rewards, terminated, truncated = steps.pop("reward"), steps.pop("terminated"), steps.pop("truncated")
-        values = self.predict_value(steps["observation"])[:, 0]
-        next_values = self.predict_value(steps.pop("next_observation"))[:, 0]
+        rewards, terminated, truncated = rollout.pop("reward"), rollout.pop("terminated"), rollout.pop("truncated")
+        values = self.predict_value(rollout["observation"])[:, 0]
+        next_values = self.predict_value(rollout.pop("next_observation"))[:, 0]
         errors = self.td_errors(rewards, values, next_values, terminated, settings.gamma)
         errors = self._require_shape("td_errors", errors, rewards.shape)
         advantages = self.gae(errors, terminated | truncated, settings.gamma, settings.gae_lambda)
         advantages = self._require_shape("gae", advantages, rewards.shape).astype(float)
 
-        steps["return"] = values + advantages
-        steps["old_outputs"] = self.predict(steps["observation"])
+        rollout["return"] = values + advantages
+        rollout["old_outputs"] = self.predict(rollout["observation"])
         if settings.normalize_advantages:
             advantages = (advantages - advantages.mean()) / (advantages.std() or 1.0)
-        steps["advantage"] = advantages
+        rollout["advantage"] = advantages
 
         # Each epoch shuffles the steps and deals them into batches. Any left over sit that epoch out.
-        size = min(settings.batch_size, len(rewards))
-        dealt = len(rewards) // size * size
+        size = min(settings.batch_size, settings.update_every)
+        dealt = settings.update_every // size * size
         rows = np.reshape([self.rng.permutation(len(rewards))[:dealt] for _ in range(settings.epochs)], (-1, size))
-        self._update({key: column.take(rows, axis=0) for key, column in steps.items()})
+        self.take_gradient_steps({key: column.take(rows, axis=0) for key, column in rollout.items()})
 
-    def gradient_step(self, batch: Batch) -> dict[str, Tensor]:
+    def gradient_step(self, batch: Tensors) -> Tensors:
         settings = self.settings
         distribution = self.distribution
         returns = batch["return"] / self.spread  # Measured in this, the rewards' units do not matter.

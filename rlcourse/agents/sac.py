@@ -5,8 +5,8 @@ Inside this file every action runs from -1 to 1.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import keras
 import numpy as np
@@ -14,17 +14,21 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from rlcourse.agents.base.action_critics import ActionCriticAgent, q_value
-from rlcourse.agents.base.neural import Batch
+from rlcourse.agents.base.network_settings import NetworkSettings
+from rlcourse.agents.base.neural import Tensors
 from rlcourse.agents.base.replay_feed import ReplaySettings
 from rlcourse.agents.gaussian import Gaussian, gaussian_log_probability, means_and_log_stds
 from rlcourse.agents.td3 import twin_value
 from rlcourse.core.settings import setting
+from rlcourse.core.spaces.batches import Batch
 from rlcourse.core.spaces.bounds import Bounds
-from rlcourse.core.transition import Action, Legal, Observation, Transition
+from rlcourse.core.transition import Action, Legal, Observation, Steps
 from rlcourse.errors import RlcourseError
 from rlcourse.nn.export import with_scaling
+from rlcourse.nn.models import Form
 from rlcourse.nn.optimizers import descend, make_optimizer
-from rlcourse.nn.running_moments import RunningMoments, standardized
+from rlcourse.nn.scaling.running_moments import RunningMoments, standardized
+from rlcourse.storage.archive import Json
 from rlcourse.storage.named_arrays import Arrays
 
 
@@ -84,8 +88,8 @@ class SAC(ActionCriticAgent):
         settings = self.settings
         self.bounds = Bounds(self.env_info.action_space, "SAC")
         self.distribution = Gaussian(self.bounds)
-        self.policy = self._model("model", self.distribution.size, applies="tanh")
-        self.optimizer = self._optimizer(self.policy.trainable_weights)
+        self.policy = self._model("model", Form(self.distribution.size, applies="tanh"))
+        self.optimizer = self._optimizer(self.policy)
         self.log_temperature = keras.Variable(math.log(settings.temperature))
         rate = self.own_parts.get("temperature_learning_rate", settings.temperature_learning_rate)
         self.temperature_optimizer = make_optimizer(None, [self.log_temperature], rate, settings.max_grad_norm)
@@ -94,7 +98,7 @@ class SAC(ActionCriticAgent):
             raise RlcourseError("Observations in bytes are scaled by the network. Leave out normalize_observations.")
         self._build_critics()
 
-    def _settle(self, tuned: dict[str, Any], given: dict[str, Any]) -> Any:
+    def _settle(self, tuned: Json, given: Json) -> NetworkSettings:
         if (tuned | given).get("normalize_observations"):  # The networks then get observations that are scaled already.
             if given.get("init") == "scaled":
                 raise RlcourseError('init="scaled" scales observations itself. Leave out normalize_observations.')
@@ -107,21 +111,24 @@ class SAC(ActionCriticAgent):
         return math.exp(self.log_temperature.numpy())
 
     def value(self, observation: Observation, action: Action = None) -> float:
-        """Return the first critic's latest Q(s, a), by default for the latest policy's likeliest action."""
-        if action is None:
-            action = self.distribution.best(self._outputs(observation, best=False), None)
-        return self._critic_value(self._scaled(self.encode(observation)), self.bounds.unit(action))
+        """Return the first critic's Q(s, a), by default for the policy's likeliest action."""
+        encoded = self._scaled(self.encode(observation))
+        action = self.distribution.best(self.predict(encoded[None]), None)[0] if action is None else action
+        return self._critic_value(encoded, self.bounds.unit(action))
 
-    def act(self, observation: Observation, *, explore: bool = False, legal: Legal = None) -> Action:
-        outputs = self._outputs(observation, best=not explore)
+    def act_many(
+        self, observations: Batch, legal: Sequence[Legal] | None = None, *, explore: bool = False
+    ) -> Sequence[Action]:
+        outputs = self.predict(self._scaled(self.encode.batch(observations)))
         if explore:
             return self.distribution.sample(outputs, legal, self.rng, float(self.warming_up))
         return self.distribution.best(outputs, legal)
 
-    def learn(self, transition: Transition) -> None:
+    def learn_many(self, steps: Steps) -> None:
         if self.moments is not None:
-            self.moments.add(self.encode(transition.observation))
-        super().learn(transition)
+            for step in steps:
+                self.moments.add(self.encode(step.observation))
+        super().learn_many(steps)
 
     def sample(self, observations: Tensor, noise: Tensor, *, training: bool = False) -> tuple[Tensor, Tensor]:
         """Return actions from the policy, and ln of their probabilities."""
@@ -132,17 +139,17 @@ class SAC(ActionCriticAgent):
 
     def entropy_price(self) -> Tensor:
         """Return the temperature in reward. Scaled, a temperature of 1 makes a nat at every step worth one spread."""
-        unit = 1.0 if self._value_scaling is None else self.spread * max(1 - self.settings.gamma, 0.01)
+        unit = self.spread * max(1 - self.settings.gamma, 0.01) if self.scaler.scales_values else 1.0
         return tf.exp(self.log_temperature) * unit
 
-    def targets(self, batch: Batch) -> Tensor:
+    def targets(self, batch: Tensors) -> Tensor:
         """Return what each Q(s, a) in the batch should have been."""
         next_actions, log_probabilities = self.sample(batch["next_observation"], batch["next_noise"])
         first, second = (q_value(target, batch["next_observation"], next_actions) for target in self.target_critics)
         next_values = self.soft_value(self.twin_value(first, second), log_probabilities, self.entropy_price())
         return self.td_target(batch["reward"], next_values, batch["terminated"], batch["discount"])
 
-    def gradient_step(self, batch: Batch) -> dict[str, Tensor]:
+    def gradient_step(self, batch: Tensors) -> Tensors:
         settings = self.settings
         temperature = tf.exp(self.log_temperature)
         results = self.improve_critics(batch, self.targets(batch))
@@ -170,36 +177,14 @@ class SAC(ActionCriticAgent):
         batches["noise"], batches["next_noise"] = self.rng.standard_normal((2, *batches["action"].shape))
         return batches
 
-    # With normalize_observations. Weights mean nothing under another scaling, so a snapshot ends with its own.
-
-    def snapshot(self) -> np.ndarray:
-        scaling = [] if self.moments is None else [self.moments.mean.ravel(), self.moments.std.ravel()]
-        return np.concatenate([self.networks["model"].snapshot(), *scaling], dtype=np.float32)
+    # With normalize_observations.
 
     def _scaled(self, encoded: np.ndarray) -> np.ndarray:
         return encoded if self.moments is None else standardized(encoded, self.moments.mean, self.moments.std)
 
-    def _unpacked(self, snapshot: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        size = 2 * math.prod(self.encode.shape)
-        mean, std = snapshot[-size:].reshape(2, *self.encode.shape)
-        return snapshot[:-size], mean, std
+    def _weight_paths(self) -> list[str]:
+        return super()._weight_paths() + ([] if self.moments is None else ["moments"])
 
-    def prepare_for(self, observations: list[Observation], *, explore: bool) -> None:
-        if self.moments is None:  # They move at every step.
-            super().prepare_for(observations, explore=explore)
-
-    def _outputs(self, observation: Observation, *, best: bool) -> np.ndarray:
-        if self.moments is None:
-            return super()._outputs(observation, best=best)
-        if best:
-            self._notice_changes()
-        if not best or self.best_weights is None:
-            return self.networks["model"](self._scaled(self.encode(observation))[None])[0]
-        weights, mean, std = self._unpacked(self.best_weights)
-        return self.networks["model"](standardized(self.encode(observation), mean, std)[None], weights)[0]
-
-    def _policy_model(self, snapshot: np.ndarray) -> keras.Model:
-        if self.moments is None:
-            return super()._policy_model(snapshot)
-        weights, mean, std = self._unpacked(snapshot)
-        return with_scaling(super()._policy_model(weights), mean, std)
+    def _policy_model(self) -> keras.Model:
+        model = super()._policy_model()
+        return model if self.moments is None else with_scaling(model, self.moments.mean, self.moments.std)

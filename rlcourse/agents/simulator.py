@@ -13,6 +13,7 @@ from gymnasium.utils import EzPickle
 
 from rlcourse.core.environments.copying import Memo, copy_env, is_pygame
 from rlcourse.core.spaces.encoding import discrete_actions
+from rlcourse.core.transition import Action, Info, Observation
 from rlcourse.errors import NotFiniteError, RlcourseError
 
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -27,7 +28,7 @@ class Simulator:
     """
 
     def __init__(
-        self, env: gym.Env, observation: Any, info: Mapping[str, Any], rng: np.random.Generator, *, depth: int = 100
+        self, env: gym.Env, observation: Observation, info: Info, rng: np.random.Generator, *, depth: int = 100
     ) -> None:
         self._actions = discrete_actions(env.action_space, "MCTS")
         self._everything = [self._actions.value(index) for index in range(self._actions.count)]
@@ -40,7 +41,7 @@ class Simulator:
         self._env, self._steps = self._copy.rewound(), 0
         self._see(*self._start, ended=False)
 
-    def step(self, action: Any) -> float:
+    def step(self, action: Action) -> float:
         """Take an action, and return the reward of the player who took it."""
         if self.done:
             raise RlcourseError("This imagined episode is done. Test `simulator.done` before each step.")
@@ -55,7 +56,7 @@ class Simulator:
         """Return a key that is the same for two results of an action only if a player could not tell them apart."""
         return _key(self.observation), self.player, self.ended, self._listed
 
-    def _see(self, observation: Any, info: Mapping[str, Any], *, ended: bool) -> None:
+    def _see(self, observation: Observation, info: Info, *, ended: bool) -> None:
         self.observation, self.player = observation, info.get("player", 0)
         self.ended, self.done = ended, ended or self._steps >= self._depth
         self._listed: tuple[int, ...] | None = None
@@ -172,7 +173,7 @@ def _constants(layer: gym.Env) -> list[Any]:
     return found
 
 
-def _key(observation: Any) -> Hashable:
+def _key(observation: Observation) -> Hashable:
     if isinstance(observation, np.ndarray):
         return observation.tobytes()
     if isinstance(observation, Mapping):

@@ -10,9 +10,8 @@ import numpy as np
 from rlcourse.agents.base.builtin import BuiltInAgent
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.encoding import Indexer, discrete_actions
-from rlcourse.core.transition import Transition
+from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError
-from rlcourse.storage.named_arrays import Arrays
 
 MAX_ENTRIES = 20_000_000
 
@@ -38,6 +37,8 @@ class SoftmaxTable(BuiltInAgent):
     """A subclass fills in `_update`, which is given each episode as it ends."""
 
     settings: SoftmaxTableSettings
+    weight_names = ("logits",)
+    _unsaved_names = ("_open",)
 
     def _build(self) -> None:
         name, space = type(self).__name__, self.env_info.observation_space
@@ -48,39 +49,34 @@ class SoftmaxTable(BuiltInAgent):
                 f"{name} keeps a table, so it needs discrete observations, but this environment's are {space}. "
                 "Use ActorCritic or PPO, which learn a network."
             )
-        self.tables: Arrays = {}  # All that is learned, by name. Each is changed in place.
-        self.logits = self._table("logits", self.states.count, self.actions.count)
-        self.values = self._table("values", self.states.count)
+        self.logits = self._table(self.states.count, self.actions.count)
+        self.values = self._table(self.states.count)
         self._open: dict[int, list[Transition]] = defaultdict(list)
 
-    def _table(self, name: str, *shape: int) -> np.ndarray:
+    def _table(self, *shape: int) -> np.ndarray:
         if math.prod(shape) > MAX_ENTRIES:
             raise RlcourseError(
                 f"{type(self).__name__} would need a table of shape {shape}, and the limit is {MAX_ENTRIES:,} "
                 "entries. Use ActorCritic or PPO, which learn a network."
             )
-        self.tables[name] = np.zeros(shape)
-        return self.tables[name]
+        return np.zeros(shape)
 
-    def probabilities(self, observation: Any) -> np.ndarray:
-        """Return the probability of each action, as greedy acting sees it."""
-        return softmax(self._greedy_logits()[self.states.index(observation)])
+    def probabilities(self, observation: Observation) -> np.ndarray:
+        """Return the probability of each action."""
+        return softmax(self.logits[self.states.index(observation)])
 
-    def value(self, observation: Any) -> float:
+    def value(self, observation: Observation) -> float:
         """Return the estimated return from here, under the exploring policy."""
         return float(self.values[self.states.index(observation)])
 
-    def act(self, observation: Any, *, explore: bool = False, legal: Any = None) -> Any:
-        table = self.logits if explore else self._greedy_logits()
-        logits = self.actions.among(table[self.states.index(observation)], legal)
+    def act(self, observation: Observation, *, explore: bool = False, legal: Legal = None) -> Action:
+        logits = self.actions.among(self.logits[self.states.index(observation)], legal)
         if explore:  # The largest of the logits plus Gumbel noise is a draw from their softmax.
             logits = logits + self.rng.gumbel(size=len(logits))
         return self.actions.chosen(logits.argmax(), legal)
 
-    def _greedy_logits(self) -> np.ndarray:
-        return self.logits if self.best_weights is None else self.best_weights
-
-    def _learn(self, transition: Transition) -> None:
+    def learn(self, transition: Transition) -> None:
+        self.count()
         steps = self._open[transition.env_index]
         if transition.first:
             steps.clear()  # What is left over from an abandoned episode.
@@ -122,13 +118,3 @@ class SoftmaxTable(BuiltInAgent):
         for state, target in zip(states, returns):  # In turn: a sum over many visits would overshoot.
             self.values[state] += self.settings.value_step_size * (target - self.values[state])
         self.updates += 1
-
-    def snapshot(self) -> np.ndarray:
-        return self.logits.copy()
-
-    def _state(self) -> Arrays:
-        return dict(self.tables)
-
-    def _restore(self, state: Arrays) -> None:
-        for name, table in self.tables.items():
-            table[...] = state[name].reshape(table.shape)

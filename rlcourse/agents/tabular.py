@@ -6,7 +6,6 @@ Any of the functions can be replaced: `QLearning(env, q_learning_target=mine)`.
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from rlcourse.agents.bandits import epsilon_greedy, update_estimate
 from rlcourse.agents.base.registry import load_presets
 from rlcourse.agents.base.table_agent import TableAgent
 from rlcourse.core.settings import setting
-from rlcourse.core.transition import Transition
+from rlcourse.core.transition import Action, Legal, Transition
 
 
 def q_learning_target(reward: float, next_q_values: np.ndarray, terminated: bool, gamma: float) -> float:
@@ -42,6 +41,7 @@ class TemporalDifference(TableAgent):
     """Explores at random, and moves the entry for each step toward a target that a subclass supplies."""
 
     settings: TabularSettings
+    weight_names = ("table",)
 
     # A keyword of the same name replaces one.
     epsilon_greedy = staticmethod(epsilon_greedy)
@@ -50,7 +50,7 @@ class TemporalDifference(TableAgent):
     def _build(self) -> None:
         self._make_table(self.settings.initial_value)
 
-    def _explore(self, state: int, legal: Any) -> int:
+    def _explore(self, state: int, legal: Legal) -> int:
         return self.epsilon_greedy(self._row(self.table, state, legal), self.settings.epsilon, self.rng)
 
     def _update(self, step: Transition, target: float) -> None:
@@ -60,13 +60,10 @@ class TemporalDifference(TableAgent):
         self.table[entry] = self._require_number("update_estimate", estimate)
         self.updates += 1
 
-    def _next_q_values(self, step: Transition, legal: Any = None) -> np.ndarray:
+    def _next_q_values(self, step: Transition, legal: Legal = None) -> np.ndarray:
         if step.terminated:  # The last observation may lie outside the table, and may have no legal action.
             return np.zeros(self.actions.count)
         return self._row(self.table, self.states.index(step.next_observation), legal)
-
-    def snapshot(self) -> np.ndarray:
-        return self.table.copy()
 
 
 class QLearning(TemporalDifference):
@@ -79,7 +76,8 @@ class QLearning(TemporalDifference):
     # A keyword of the same name replaces one.
     q_learning_target = staticmethod(q_learning_target)
 
-    def _learn(self, transition: Transition) -> None:
+    def learn(self, transition: Transition) -> None:
+        self.count()
         next_q_values = self._next_q_values(transition, transition.next_legal)
         reward, terminated = transition.reward, transition.terminated
         target = self.q_learning_target(reward, next_q_values, terminated, self.settings.gamma)
@@ -92,6 +90,7 @@ class SARSA(TemporalDifference):
     name = "sarsa"
     Settings = TabularSettings
     presets = load_presets(name)
+    _unsaved_names = ("_waiting",)
 
     # A keyword of the same name replaces one.
     sarsa_target = staticmethod(sarsa_target)
@@ -101,7 +100,8 @@ class SARSA(TemporalDifference):
         # Each env's latest step waits here for the next action. No checkpoint holds it: resuming starts new episodes.
         self._waiting: dict[int, Transition] = {}
 
-    def _learn(self, transition: Transition) -> None:
+    def learn(self, transition: Transition) -> None:
+        self.count()
         previous = self._waiting.pop(transition.env_index, None)
         if previous is not None and not transition.first:
             self._complete(previous, transition.action)
@@ -112,7 +112,7 @@ class SARSA(TemporalDifference):
         else:
             self._waiting[transition.env_index] = transition
 
-    def _complete(self, step: Transition, next_action: Any) -> None:
+    def _complete(self, step: Transition, next_action: Action) -> None:
         next_q_values, index = self._next_q_values(step), self.actions.index(next_action)
         target = self.sarsa_target(step.reward, next_q_values, index, step.terminated, self.settings.gamma)
         self._update(step, self._require_number("sarsa_target", target))

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from rlcourse.agents.base.action_critics import q_value
-from rlcourse.agents.base.neural import Batch
+from rlcourse.agents.base.neural import Tensors
 from rlcourse.agents.ddpg import DDPG, DDPGSettings
 from rlcourse.core.settings import setting
 from rlcourse.storage.named_arrays import Arrays
@@ -48,13 +48,13 @@ class TD3(DDPG):
     smoothed_action = staticmethod(smoothed_action)
     twin_value = staticmethod(twin_value)
 
-    def targets(self, batch: Batch) -> Tensor:
+    def targets(self, batch: Tensors) -> Tensor:
         next_actions = tf.tanh(self.target_policy(batch["next_observation"]))
         next_actions = self.smoothed_action(next_actions, batch["noise"], tf.constant(self.settings.target_noise_clip))
         first, second = (q_value(target, batch["next_observation"], next_actions) for target in self.target_critics)
         return self.td_target(batch["reward"], self.twin_value(first, second), batch["terminated"], batch["discount"])
 
-    def _improve_actor(self, batch: Batch, tape: tf.GradientTape, loss: Tensor) -> None:
+    def _improve_actor(self, batch: Tensors, tape: tf.GradientTape, loss: Tensor) -> None:
         improve = super()._improve_actor
         tf.cond(batch["actors_turn"], lambda: improve(batch, tape, loss), lambda: None)  # A compiled `if`.
 

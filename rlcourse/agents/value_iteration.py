@@ -68,6 +68,7 @@ class ValueIteration(TableAgent):
     Settings = ValueIterationSettings
     settings: ValueIterationSettings
     presets = load_presets(name)
+    _unsaved_names = ("model", "_rules", "_warned")
 
     # A keyword of the same name replaces one.
     backup = staticmethod(backup)
@@ -96,16 +97,16 @@ class ValueIteration(TableAgent):
         """The value of each state."""
         return self.table.max(axis=1)
 
-    def make_actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
+    def make_actor(self, env: gym.Env | EnvInfo, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
         # Training may be on other rules, and the command line makes its agents from the spaces alone.
         if training or not self.updates:
             self._plan(env)
         return super().make_actor(env, explore=explore, training=training, env_index=env_index)
 
-    def _plan(self, env: gym.Env) -> None:
-        if not env.has_wrapper_attr("P"):
+    def _plan(self, env: gym.Env | EnvInfo) -> None:
+        if isinstance(env, EnvInfo) or not env.has_wrapper_attr("P"):
             raise RlcourseError(
-                f"ValueIteration reads the rules from the env's P, and {type(env.unwrapped).__name__} has none. "
+                "ValueIteration reads the rules from the env's P, and this one has none. "
                 "Use QLearning or SARSA, which learn by playing."
             )
         if (rules := env.get_wrapper_attr("P")) is not self._rules:
@@ -160,8 +161,9 @@ class ValueIteration(TableAgent):
             )
         return Model(arrays[0], arrays[1].astype(int), arrays[2], arrays[3].astype(bool))
 
-    def _learn(self, transition: Transition) -> None:
+    def learn(self, transition: Transition) -> None:
         """There is nothing to learn, but a step that the rules do not allow means that the plan may be wrong."""
+        self.count()
         if self.model is None or self._warned:
             return
         entry = self.states.index(transition.observation), self.actions.index(transition.action)

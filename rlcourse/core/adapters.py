@@ -5,20 +5,24 @@ import inspect
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import gymnasium as gym
 import numpy as np
 
 from rlcourse.core.agent import Agent
+from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor, Policy
 from rlcourse.core.seeds import reseeded
 from rlcourse.core.spaces.encoding import Encoder, Indexer, count, discrete_actions
 from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError
 
+if TYPE_CHECKING:
+    import keras
 
-def as_agent(policy: Any, env: gym.Env) -> Agent:
+
+def as_agent(policy: object, env: gym.Env | EnvInfo) -> Agent:
     """Return `policy` with the whole Agent interface, having checked that it suits `env`."""
     if isinstance(policy, Agent):
         if "env_info" not in vars(policy):
@@ -28,11 +32,10 @@ def as_agent(policy: Any, env: gym.Env) -> Agent:
         return policy
     if isinstance(policy, type):
         raise RlcourseError(f"{policy.__name__} is a class. Make an agent from it first, and pass that.")
-    if hasattr(policy, "act"):
+    if isinstance(policy, Policy):
         _require_act(policy)
         return PlainAgent(policy, env)
-    keras = sys.modules.get("keras")  # Whoever has a model has imported Keras. We need not.
-    if keras is not None and isinstance(policy, keras.Model):
+    if "keras" in sys.modules and isinstance(policy, sys.modules["keras"].Model):  # Else it need not be imported.
         return FixedPolicy(_model_policy(policy, env), env)
     if callable(policy):
         return FixedPolicy(lambda observation, legal: policy(observation), env)
@@ -44,7 +47,9 @@ def as_agent(policy: Any, env: gym.Env) -> Agent:
 class FixedPolicy(Agent):
     """Acts, and never learns."""
 
-    def __init__(self, choose: Callable[[Observation, Legal], Action], env: gym.Env) -> None:
+    weight_names = ()
+
+    def __init__(self, choose: Callable[[Observation, Legal], Action], env: gym.Env | EnvInfo) -> None:
         super().__init__(env, seed=0)
         self._choose = choose
 
@@ -54,16 +59,14 @@ class FixedPolicy(Agent):
     def learn(self, transition: Transition) -> None:
         pass
 
-    def snapshot(self) -> None:
-        return None
-
 
 class PlainAgent(Agent):
     """A user's object with `act`, `learn` and, if it likes, `make_actor`, `seed`, `rng` and `metrics`."""
 
-    def __init__(self, inner: Policy, env: gym.Env) -> None:
-        seed = getattr(inner, "seed", None)
-        super().__init__(env, seed=seed if isinstance(seed, int) else 0)
+    weight_names = ()
+
+    def __init__(self, inner: Policy, env: gym.Env | EnvInfo) -> None:
+        super().__init__(env, seed=seed_of(inner) or 0)
         self.inner = inner
 
     def act(self, observation: Observation, *, explore: bool = False, legal: Legal = None) -> Action:
@@ -77,15 +80,17 @@ class PlainAgent(Agent):
         if isinstance(metrics := getattr(self.inner, "metrics", None), dict):
             self.metrics = metrics
 
-    def make_actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
+    def make_actor(self, env: gym.Env | EnvInfo, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
         make = getattr(self.inner, "make_actor", super().make_actor)
         return make(env, explore=explore, training=training, env_index=env_index)
 
-    def snapshot(self) -> None:
-        return None
-
     def aside(self, seed: int) -> AbstractContextManager[None]:
         return reseeded(getattr(self.inner, "__dict__", {}).values(), seed)
+
+
+def seed_of(policy: object) -> int | None:
+    seed = getattr(policy, "seed", None)
+    return seed if isinstance(seed, int) else None
 
 
 def random_policy(env: gym.Env, seed: int) -> Agent:
@@ -95,7 +100,7 @@ def random_policy(env: gym.Env, seed: int) -> Agent:
     return FixedPolicy(lambda _, legal: space.sample() if legal is None else int(rng.choice(legal)), env)
 
 
-def _model_policy(model: Any, env: gym.Env) -> Callable[[Any, Any], Any]:
+def _model_policy(model: "keras.Model", env: gym.Env | EnvInfo) -> Callable[[Observation, Legal], Action]:
     """Batch the observation, call the model, and take the argmax; for a Box of actions, clip instead."""
     import tensorflow as tf
 
@@ -107,7 +112,7 @@ def _model_policy(model: Any, env: gym.Env) -> Callable[[Any, Any], Any]:
         with suppress(AttributeError):  # A model that starts with an Embedding wants the state's number.
             takes_number = tuple(model.input_shape[1:]) in ((), (1,))
 
-    def choose(observation: Any, legal: Any) -> Any:
+    def choose(observation: Observation, legal: Legal) -> Action:
         inputs = np.reshape(observation, model.input_shape[1:]) if takes_number else encode(observation)
         outputs = tf.nest.flatten(forward(inputs[None].astype(np.float32)))[0].numpy().ravel()
         if len(outputs) != (actions.count if actions else gym.spaces.flatdim(space)):
@@ -120,7 +125,7 @@ def _model_policy(model: Any, env: gym.Env) -> Callable[[Any, Any], Any]:
     return choose
 
 
-def _require_same_spaces(agent: Agent, env: gym.Env) -> None:
+def _require_same_spaces(agent: Agent, env: gym.Env | EnvInfo) -> None:
     for name in ("observation_space", "action_space"):
         mine, theirs = getattr(agent.env_info, name), getattr(env, name)
         # Bounds may differ: an agent can be tried on a longer pole or a wider track.

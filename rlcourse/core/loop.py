@@ -1,19 +1,26 @@
-"""The one loop, and the actor that it talks to. Training, evaluation and rendering all consume this generator."""
+"""The one loop, and the actor that it talks to. Training, evaluation and rendering all consume `rounds`."""
 
-import copy
 import itertools
-import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import gymnasium as gym
-import numpy as np
 
-from rlcourse.core.environments.making import DEFAULT_MAX_STEPS, OLD_API, time_limit
-from rlcourse.core.transition import Action, Legal, Observation, Transition
-from rlcourse.errors import NotFiniteError, RlcourseError, require_count
+from rlcourse.core.environments.making import EnvInfo
+from rlcourse.core.environments.normalizing import held_still
+from rlcourse.core.environments.stepping import Envs
+from rlcourse.core.machine import one_numpy_thread
+from rlcourse.core.seeds import global_generators_kept
+from rlcourse.core.transition import Action, Legal, Observation, Steps, Transition
+from rlcourse.errors import RlcourseError
+
+if TYPE_CHECKING:
+    from rlcourse.core.agent import Agent
 
 
+@runtime_checkable
 class Policy(Protocol):
     """Anything that can choose an action."""
 
@@ -28,7 +35,9 @@ class Actor:
     training episode that is half played. `env` is there to be copied for planning, never to be stepped.
     """
 
-    def __init__(self, agent: Policy, env: gym.Env, *, explore: bool, training: bool, env_index: int = 0) -> None:
+    def __init__(
+        self, agent: Policy, env: gym.Env | EnvInfo, *, explore: bool, training: bool, env_index: int = 0
+    ) -> None:
         self.agent = agent
         self.env = env
         self.explore = explore
@@ -51,143 +60,80 @@ class Actor:
         return last.info.get("episode_score")
 
 
-class Player(Protocol):
-    """Anything that the loop can play with."""
+def rounds(
+    agent: "Agent", envs: Envs, *, explore: bool, training: bool, steps: int | None = None, together: bool = True
+) -> Iterator[Steps]:
+    """Yield a step of each env at a time, until `steps` are taken or the episodes run out.
 
-    def make_actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int = 0) -> Actor: ...
+    An agent that acts on one observation at a time gets a round for each env, as far as the envs allow. So it
+    learns from each step before it acts again.
+    """
+    left = sys.maxsize if steps is None else steps
+    in_arrays = works_in_arrays(agent, "act")
+    actors: dict[int, Actor] = {}
+    acting_alone: set[int] = set()  # The envs whose actor has an `act` of its own.
+    while left > 0 and (seats := envs.call_up(left, together=together and in_arrays and not acting_alone)):
+        for seat in seats:
+            if seat.length == 0:
+                actor = agent.make_actor(seat.env, explore=explore, training=training, env_index=seat.index)
+                actors[seat.index] = actor
+                is_plain = type(actor).act is Actor.act and actor.agent is agent and actor.explore == explore
+                acting_alone.discard(seat.index)
+                if not is_plain or "act" in vars(actor):
+                    acting_alone.add(seat.index)
+            actors[seat.index].player = seat.player
+
+        if in_arrays and not acting_alone:
+            actions = agent.act_many(envs.observations, envs.legal, explore=explore)
+            if not hasattr(actions, "__len__") or len(actions) != len(seats):
+                raise RlcourseError(f"act_many must return an action for each of its {len(seats)} observations.")
+        else:
+            actions = [actors[seat.index].act(seat.observation, seat.legal) for seat in seats]
+        taken = envs.step(actions)
+
+        left -= len(seats)
+        out_of_budget = set(seats) - set(envs.next_up(left)) if left < envs.count else ()
+        for seat, step in zip(seats, taken.rows):
+            actor, by_the_env = actors[seat.index], step.terminated or step.truncated
+            step.phase = actor.phase
+            if not by_the_env and (seat in out_of_budget or actor.truncates(step)):
+                step.truncated = step.cut_off = True
+            actor.observe(step)
+            if step.terminated or step.truncated:
+                step.score = actor.score(step)
+                envs.finish(seat, by_the_env=by_the_env)
+        yield taken
 
 
 def play(
-    agent: Player,
+    agent: "Agent",
     envs: Sequence[gym.Env],
     seeds: Iterator[int],
     *,
     explore: bool = False,
-    training: bool = False,
-    steps: int | None = None,
     max_steps: int | None = None,
     on_reset: Callable[[Observation], None] | None = None,
 ) -> Iterator[Transition]:
-    """Yield transitions, taking a step in each env in turn, until `steps` are taken or `seeds` run out.
+    """Yield the transitions of one episode for each seed, without learning."""
+    played = rounds(agent, Envs(envs, seeds, max_steps, on_reset), explore=explore, training=False)
+    return itertools.chain.from_iterable(played)
 
-    Each seed starts one episode, which is truncated at `max_steps`. Nothing happens between yields: when a
-    transition arrives, its env is still in the state that the step left it in. With several envs, an agent that has
-    `prepare_for` is shown each round's observations first, so that one forward pass can serve them all.
+
+@contextmanager
+def playing(agent: "Agent", env: gym.Env, seed: int) -> Iterator[None]:
+    """Set the agent and the env up for play that changes neither, with true rewards."""
+    statistics = agent.observation_statistics(env)
+    with one_numpy_thread(), global_generators_kept(seed), agent.aside(seed), held_still(env, statistics):
+        yield
+
+
+def works_in_arrays(agent: object, method: str) -> bool:
+    """Of `act` and `act_many`, or `learn` and `learn_many`, is the second the one that was written last?
+
+    A subclass that overrides only `act` must be asked row by row, though its parent could do many at once.
     """
-    if max_steps is None:
-        max_steps = time_limit(envs[0]) or DEFAULT_MAX_STEPS
-    max_steps = require_count("max_steps", max_steps)
-    left = math.inf if steps is None else steps
-    prepare = getattr(agent, "prepare_for", None) if len(envs) > 1 else None
-    waiting: list[Observation] = []  # What each env's actor will see in the next round.
-
-    def episodes(index: int, env: gym.Env) -> Iterator[Transition]:
-        for seed in seeds:
-            observation, info = _reset(env, seed)
-            if on_reset is not None:
-                on_reset(observation)
-            actor = agent.make_actor(env, explore=explore, training=training, env_index=index)
-            legal, player = legal_actions(env, info), info.get("player", 0)
-            for length in itertools.count(1):
-                actor.player = player
-                action = actor.act(observation, legal)
-                step = _step(env, observation, action, length, seed)
-                step.legal, step.player, step.env_index, step.phase = legal, player, index, actor.phase
-                close_if_due(step, actor, at_cap=length >= max_steps, out_of_budget=left <= len(envs))
-                yield step
-                if step.terminated or step.truncated:
-                    break
-                observation, legal, player = step.next_observation, step.next_legal, step.next_player
-
-    running = [episodes(index, env) for index, env in enumerate(envs)]
-    while running and left > 0:
-        if prepare and waiting:
-            prepare(waiting, explore=explore)
-        waiting = []
-        for stream in tuple(running):
-            transition = next(stream, None) if left > 0 else None
-            if transition is None:
-                running.remove(stream)
-            else:
-                left -= 1
-                if prepare and not transition.done:
-                    waiting.append(transition.next_observation)
-                yield transition
-
-
-def close_if_due(step: Transition, actor: Actor, *, at_cap: bool, out_of_budget: bool) -> None:
-    if at_cap and not step.terminated:
-        step.truncated = True
-    if not step.done and (out_of_budget or actor.truncates(step)):
-        step.truncated = step.cut_off = True
-    actor.observe(step)
-    if step.done:
-        step.score = actor.score(step)
-
-
-def _reset(env: gym.Env, seed: int) -> tuple[Observation, dict[str, Any]]:
-    try:
-        result = env.reset(seed=seed)
-    except AssertionError as error:  # How Gymnasium's own checker reports a wrong return type.
-        if "reset()" not in str(error):
-            raise
-        raise RlcourseError(f"{error}. {OLD_API}") from error
-    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-        raise RlcourseError(f"reset() did not return (observation, info). {OLD_API}")
-    return _own(result[0]), result[1]
-
-
-def _step(env: gym.Env, observation: Observation, action: Action, length: int, seed: int) -> Transition:
-    try:
-        result = env.step(action)
-    except ValueError as error:  # A wrapper met the four values before we did.
-        if "expected 5, got 4" not in str(error):
-            raise
-        raise RlcourseError(f"step() did not return five values. {OLD_API}") from error
-    if not isinstance(result, (tuple, list)) or len(result) != 5:
-        raise RlcourseError(f"step() did not return five values. {OLD_API}")
-    next_observation, given, terminated, truncated, info = result
-    reward = given if type(given) is float else _number(given)
-    if not math.isfinite(reward):
-        raise NotFiniteError(
-            f"The environment gave a reward of {reward} at step {length} of an episode (reset with "
-            f"seed={seed}), for action {action!r} in observation {observation!r}. Fix its step()."
-        )
-    if not isinstance(info, dict):
-        raise RlcourseError(f"step() returned {info!r} as its info. Return a dict, even an empty one.")
-    return Transition(
-        observation,
-        action,
-        reward,
-        _own(next_observation),
-        bool(terminated),
-        bool(truncated),
-        info=dict(info),
-        next_legal=legal_actions(env, info),
-        next_player=info.get("player", 0),
-        first=length == 1,
-    )
-
-
-def _number(reward: object) -> float:
-    try:
-        return float(np.asarray(reward).item())
-    except (TypeError, ValueError) as error:
-        raise RlcourseError(f"step() returned {reward!r} as its reward. Return a single number.") from error
-
-
-def _own(observation: Observation) -> Observation:
-    """Copy, because an env may write its next observation into the same array."""
-    if isinstance(observation, np.ndarray):
-        return observation.copy()
-    return observation if isinstance(observation, int | np.generic) else copy.deepcopy(observation)
-
-
-def legal_actions(env: gym.Env, info: dict[str, Any]) -> np.ndarray | None:
-    if not info:
-        return None
-    if info.get("action_mask") is not None and isinstance(env.action_space, gym.spaces.Discrete):
-        return np.flatnonzero(info["action_mask"]) + int(env.action_space.start)
-    if info.get("legal_actions") is not None:
-        return np.array(sorted(info["legal_actions"]), np.int64)
-    return None
+    for holder in (agent, *type(agent).__mro__):
+        names = getattr(holder, "__dict__", {})
+        if method in names or f"{method}_many" in names:
+            return f"{method}_many" in names and names.get("__module__") != "rlcourse.core.agent"
+    return False

@@ -12,7 +12,7 @@ import secrets
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -43,25 +43,40 @@ def seed_global_generators(seed: int) -> None:
     """Seed `random`, from which Keras draws a new layer's first weights, and `np.random`."""
     if "keras" in sys.modules:
         sys.modules["keras"].utils.set_random_seed(seed % 2**32)
+    seed_python_and_numpy(seed)
+
+
+def seed_python_and_numpy(seed: int) -> None:
+    """Students' envs often draw from `random` or `np.random`, and not from the generator that `reset` seeds."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
 
 
-def global_generators() -> list[Any]:
+def seeding_globals(seeds: Iterable[int]) -> Iterator[int]:
+    """Yield each seed, having seeded those generators with it, so that it fixes an episode of such an env too."""
+    for seed in seeds:
+        seed_python_and_numpy(seed)
+        yield seed
+
+
+def global_generators() -> list:
     """Return the state behind `random.random()` and `np.random.rand()`, as plain data."""
     name, keys, *rest = np.random.get_state()
     return [random.getstate(), [name, np.asarray(keys).tolist(), *rest]]
 
 
-def restore_global_generators(state: list[Any]) -> None:
+def restore_global_generators(state: list) -> None:
     (version, numbers, gauss), numpy = state
     random.setstate((version, tuple(numbers), gauss))
     np.random.set_state(tuple(numpy))
 
 
 @contextmanager
-def global_generators_kept() -> Iterator[None]:
+def global_generators_kept(seed: int | None = None) -> Iterator[None]:
+    """Put the generators back afterwards. Inside, they start from `seed`, if there is one."""
     state = global_generators()
+    if seed is not None:
+        seed_python_and_numpy(seed)
     try:
         yield
     finally:

@@ -1,14 +1,20 @@
-"""One step of experience, and a whole episode of them."""
+"""One step of experience, a step of several envs, and a whole episode."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from rlcourse.core.spaces.batches import Batch, stack
+
+if TYPE_CHECKING:
+    from rlcourse.core.environments.making import EnvInfo
 
 # An env's spaces decide what these are: a number, an array, or a tuple or dict of those.
 Observation = Any
 Action = Any
+Info = dict[str, Any]
 Legal = Sequence[int] | np.ndarray | None  # The actions that are allowed, or a mask of them. None allows all.
 
 
@@ -23,7 +29,7 @@ class Transition:
     terminated: bool  # The task itself ended, so there is no future to add.
     truncated: bool = False  # We stopped watching. The future still exists.
     _: KW_ONLY
-    info: dict[str, Any] = field(default_factory=dict)
+    info: Info = field(default_factory=dict)
     legal: np.ndarray | None = None  # The actions that were allowed. None allows them all.
     next_legal: np.ndarray | None = None
     player: int = 0  # Who moved, in a game with turns.
@@ -38,6 +44,36 @@ class Transition:
     def done(self) -> bool:
         """Whether this is the episode's last step. Never use it to decide on bootstrapping."""
         return self.terminated or self.truncated
+
+
+@dataclass(slots=True)
+class Steps:
+    """One step of each of several envs. `steps[i]` is a Transition, and `steps.reward` is an array of their rewards.
+
+    Envs give their results one by one, so an array is made only when it is asked for.
+    """
+
+    rows: list[Transition]
+    spaces: "EnvInfo"
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Transition:
+        return self.rows[index]
+
+    def __iter__(self) -> Iterator[Transition]:
+        return iter(self.rows)
+
+    def __getattr__(self, name: str) -> Batch:
+        """Return any field of a Transition, with a row for each env."""
+        if name.startswith("_") or not hasattr(Transition, name):
+            raise AttributeError(f"A Transition has no {name!r}.")
+        values = [getattr(row, name) for row in self.rows]
+        if name in ("observation", "next_observation", "action"):
+            return stack(self.spaces.action_space if name == "action" else self.spaces.observation_space, values)
+        is_ragged = name in ("info", "legal", "next_legal", "score")
+        return np.fromiter(values, object, len(values)) if is_ragged else np.array(values)
 
 
 @dataclass(repr=False)

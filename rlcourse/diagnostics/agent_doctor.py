@@ -206,7 +206,7 @@ PROBES = {
 
 def _maker(given: Any) -> Callable[..., Any]:
     if isinstance(given, Agent) and given._arguments is not None:  # Its class has a constructor of the user's own.
-        arguments = {name: value for name, value in given._arguments.items() if not hasattr(value, "variables")}
+        arguments: dict = {name: value for name, value in given._arguments.items() if not hasattr(value, "variables")}
         return functools.partial(type(given), **arguments)
     if isinstance(given, BuiltInAgent):
         # Its functions, and its choice of algorithm. Its networks and its pace belong to another env.

@@ -34,7 +34,9 @@ def _picture(history: History) -> Figure:
     figure = Plot(figsize=(10, 4.6), layout="constrained")
     axes = figure.subplot_mosaic("AAB;AAC" if evidence["values"] else "AAB")
     if "random_returns" in evidence:
-        axes["A"].axhline(np.mean(evidence["random_returns"]), color="#555555", linestyle="--", label="Random play")
+        axes["A"].axhline(
+            float(np.mean(evidence["random_returns"])), color="#555555", linestyle="--", label="Random play"
+        )
     plot_history(history, ax=axes["A"])
     _draw_actions(axes["B"], evidence["actions"], "Greedy actions" if "loops" in evidence else "Last actions")
     if evidence["values"]:

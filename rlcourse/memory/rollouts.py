@@ -6,72 +6,79 @@ from collections.abc import Callable
 import numpy as np
 
 from rlcourse.core.spaces.encoding import Encoder
-from rlcourse.core.transition import Transition
+from rlcourse.core.transition import Steps, Transition
 from rlcourse.storage.named_arrays import Arrays
 
 
-class Rollouts:
-    """Keeps steps in stretches: runs of consecutive steps from one env, which a backward sweep turns into returns.
+class Rollout:
+    """T steps of N envs, with a column for each env. `take` lays the columns end to end, for one backward sweep.
 
-    A stretch ends with its episode, or after `n_steps`. We stop watching there just as we do at a time limit, so
-    its last step is marked as truncated. `taken` turns steps into arrays that describe their actions.
+    We stop watching at a column's end, and after every `n_steps`, just as we do at a time limit. So those steps are
+    marked as truncated. `taken` turns steps into arrays that describe their actions.
     """
 
     def __init__(self, encode: Encoder, taken: Callable[[list[Transition]], Arrays], n_steps: int | None) -> None:
         self._encode, self._taken, self._n_steps = encode, taken, n_steps
-        self._open: dict[int, list[Transition]] = defaultdict(list)
-        self._closed: list[list[Transition]] = []
-        self._restored: list[Arrays] = []
-        self.steps = 0
-        self.closed_steps = 0
+        self._columns: dict[int, list[Transition]] = defaultdict(list)
+        self._stops: dict[int, list[int]] = defaultdict(lambda: [0])  # Where in each column a return ends.
+        self._restored: Arrays = {}
+        self._size = 0
+        self.has_just_stopped = False  # Did a return end with the latest steps?
 
-    def add(self, transition: Transition) -> bool:
-        """Return whether this step closes a stretch."""
-        if transition.first:
-            self._close(transition.env_index)  # What is left over from an abandoned episode.
-        stretch = self._open[transition.env_index]
-        stretch.append(transition)
-        self.steps += 1
-        if closes := transition.terminated or transition.truncated or len(stretch) == self._n_steps:
-            self._close(transition.env_index)
-        return closes
+    def __len__(self) -> int:
+        return self._size
 
-    def take(self, *, open_too: bool = True) -> Arrays:
-        """Remove the steps, and return them as arrays with one stretch after another."""
-        for index in list(self._open) if open_too else ():
-            self._close(index)
-        arrays = self._arrays(self._closed)
-        self.steps -= self.closed_steps
-        self._closed, self._restored, self.closed_steps = [], [], 0
+    @property
+    def complete_steps(self) -> int:
+        """How many of the steps have their whole return."""
+        return sum(stops[-1] for stops in self._stops.values()) + len(self._restored.get("reward", ()))
+
+    def add(self, steps: Steps) -> None:
+        self.has_just_stopped = False
+        self._size += len(steps.rows)
+        for step in steps.rows:
+            column, stops = self._columns[step.env_index], self._stops[step.env_index]
+            if step.first and stops[-1] < len(column):  # The episode before was abandoned.
+                stops.append(len(column))
+            column.append(step)
+            if step.terminated or step.truncated or len(column) - stops[-1] == self._n_steps:
+                stops.append(len(column))
+                self.has_just_stopped = True
+
+    def take(self, *, complete_only: bool = False) -> Arrays:
+        """Remove the steps, and return them as arrays."""
+        lengths = {i: self._stops[i][-1] if complete_only else len(column) for i, column in self._columns.items()}
+        arrays = self._arrays(lengths)
+        for index, length in lengths.items():
+            del self._columns[index][:length]
+        self._stops.clear()
+        self._size, self._restored = self._size - len(arrays["reward"]), {}
         return arrays
 
     def state(self) -> Arrays:
-        return self._arrays([*self._closed, *filter(None, self._open.values())])
+        return self._arrays({index: len(column) for index, column in self._columns.items()})
 
     def restore(self, state: Arrays) -> None:
-        self._restored = [state] if state else []
-        self.steps = self.closed_steps = len(state.get("reward", ()))
+        self._restored, self._size = state, len(state.get("reward", ()))
 
-    def _close(self, index: int) -> None:
-        if stretch := self._open.pop(index, None):
-            self._closed.append(stretch)
-            self.closed_steps += len(stretch)
-
-    def _arrays(self, stretches: list[list[Transition]]) -> Arrays:
-        pieces = list(self._restored)
-        if steps := [step for stretch in stretches for step in stretch]:
-            terminated, last = np.array([step.terminated for step in steps], bool), np.zeros(len(steps), bool)
-            last[np.cumsum([len(stretch) for stretch in stretches]) - 1] = True
-            pieces.append(
-                {
-                    "observation": self._encode.many([step.observation for step in steps]),
-                    **self._taken(steps),
-                    "reward": np.array([step.reward for step in steps], float),
-                    "next_observation": self._encode.many([step.next_observation for step in steps]),
-                    "terminated": terminated,
-                    "truncated": last & ~terminated,
-                }
-            )
-        if len(pieces) < 2:
-            return pieces[0] if pieces else {}
-        return {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
+    def _arrays(self, lengths: dict[int, int]) -> Arrays:
+        steps: list[Transition] = []
+        ends: list[int] = []
+        for index, length in lengths.items():
+            ends += [len(steps) + stop - 1 for stop in (*self._stops[index], length) if stop]
+            steps += self._columns[index][:length]
+        if not steps:
+            return self._restored
+        terminated, truncated = np.array([step.terminated for step in steps], bool), np.zeros(len(steps), bool)
+        truncated[ends] = True
+        arrays = {
+            "observation": self._encode.many([step.observation for step in steps]),
+            **self._taken(steps),
+            "reward": np.array([step.reward for step in steps], float),
+            "next_observation": self._encode.many([step.next_observation for step in steps]),
+            "terminated": terminated,
+            "truncated": truncated & ~terminated,
+        }
+        if self._restored:
+            return {key: np.concatenate([self._restored[key], column]) for key, column in arrays.items()}
+        return arrays

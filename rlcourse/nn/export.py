@@ -8,7 +8,7 @@ import numpy as np
 
 from rlcourse.core.spaces.bounds import Bounds
 from rlcourse.errors import RlcourseError
-from rlcourse.nn.running_moments import LIMIT
+from rlcourse.nn.scaling.running_moments import LIMIT
 from rlcourse.storage.files import PathLike, write_file
 
 

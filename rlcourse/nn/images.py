@@ -1,7 +1,6 @@
 """Telling an image from other arrays, and the convolutions that the default network starts with for one."""
 
 from collections.abc import Callable
-from typing import Any
 
 import keras
 import numpy as np
@@ -32,7 +31,7 @@ def image_axes(encoder: Encoder) -> tuple[int, int] | None:
     return axes if min(shape[axis] for axis in axes) >= SMALLEST_SIDE else None
 
 
-def convolutions(encoder: Encoder, initializer: Callable[[], Any]) -> list[keras.Layer]:
+def convolutions(encoder: Encoder, initializer: Callable[[], keras.Initializer]) -> list[keras.Layer]:
     """Return layers that gather every other axis into channels, last, and convolve. None for what is no image."""
     if (axes := image_axes(encoder)) is None:
         return []

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import gymnasium as gym
 import keras
@@ -12,9 +12,9 @@ import numpy as np
 from rlcourse.core.saving.restoring import finalize
 from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.errors import RlcourseError
-from rlcourse.nn import scaling
 from rlcourse.nn.images import convolutions, image_axes
 from rlcourse.nn.keras_setup import require_float32
+from rlcourse.nn.scaling import layers as scaling
 from rlcourse.nn.structure import DUELING, activations, output_layers
 
 LARGEST_PLAIN_BOARD = 10  # A larger one gets a convolution.
@@ -28,26 +28,29 @@ def dueling_sum(actions: int) -> keras.Model:
     return keras.Model(inputs, value + advantages - keras.ops.mean(advantages, axis=1, keepdims=True), name=DUELING)
 
 
-def default_model(
-    encoder: Encoder,
-    outputs: int,
-    rng: np.random.Generator,
-    *,
-    hidden: Sequence[int],
-    convolve: bool = True,
-    activation: str = "relu",
-    dueling: bool = False,
-    action_size: int = 0,
-    scaled: bool = False,
-    values: bool = False,
-) -> keras.Model:
-    """Return convolutions, for an image, and then Dense layers. A critic also takes `action_size` numbers.
+class Form(NamedTuple):
+    """What an agent needs of one of its models."""
 
-    If `scaled`, it has the layers of `scaling.py`: at its start and, if it gives `values`, at its end.
+    outputs: int
+    gives_values: bool = False
+    applies: str | None = None  # The activation that the agent puts on the outputs, which the model must leave out.
+    activation: str = "relu"  # In the default model's hidden layers.
+    dueling: bool = False
+    action_size: int = 0  # A critic of continuous actions takes so many numbers after the observation.
+
+
+def default_model(
+    encoder: Encoder, form: Form, rng: np.random.Generator, hidden: Sequence[int], convolve: bool, scaled: bool
+) -> keras.Model:
+    """Return convolutions, for an image, and then Dense layers.
+
+    If `scaled`, it has the layers of `scaling/layers.py`: at its start and, if it gives values, at its end.
     The first weights come from `rng`, not from Keras's global seed.
     """
 
-    def initializer() -> Any:
+    outputs, action_size = form.outputs, form.action_size
+
+    def initializer() -> keras.Initializer:
         return keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
 
     def dense(units: int, activation: str | None) -> keras.Layer:
@@ -70,9 +73,9 @@ def default_model(
         back.append(scaling.observation_layer())
     if len(encoder.shape) > 1 and (front or not (scaled and action_size)):
         front.append(keras.layers.Flatten())
-    back += [dense(units, activation) for units in hidden]
-    back += [dense(outputs + 1, None), dueling_sum(outputs)] if dueling else [dense(outputs, None)]
-    back += [scaling.value_layer()] if scaled and values else []
+    back += [dense(units, form.activation) for units in hidden]
+    back += [dense(outputs + 1, None), dueling_sum(outputs)] if form.dueling else [dense(outputs, None)]
+    back += [scaling.value_layer()] if scaled and form.gives_values else []
 
     inputs = keras.Input(input_shape(encoder, action_size))
     if not (front and action_size):
@@ -86,11 +89,9 @@ def input_shape(encoder: Encoder, action_size: int) -> tuple[int, ...]:
     return (math.prod(encoder.shape) + action_size,) if action_size else encoder.shape
 
 
-def require_fit(model: Any, name: str, shape: tuple[int, ...], outputs: int, applies: str | None) -> keras.Model:
-    """Build a user's model if need be, and check that it maps a batch of inputs to `outputs` numbers.
-
-    `applies` is the activation that the agent puts on those, and that the model must therefore leave out.
-    """
+def require_fit(model: object, name: str, shape: tuple[int, ...], form: Form) -> keras.Model:
+    """Build a user's model if need be, and check that it maps a batch of inputs to the right number of outputs."""
+    outputs, applies = form.outputs, form.applies
     wanted = f"inputs of shape {('batch', *shape)} to outputs of shape {('batch', outputs)}"
     if not isinstance(model, keras.Model):
         raise RlcourseError(f"{name} must be a Keras model that maps {wanted}, not a {type(model).__name__}.")
@@ -120,15 +121,15 @@ def copy_weights(weights: Sequence[np.ndarray], model: keras.Model) -> None:
     finalize(model)
 
 
-def clone(model: keras.Model, shape: tuple[int, ...], weights: Sequence[np.ndarray] | None = None) -> keras.Model:
-    """Return a model of the same structure, with its own copy of the weights, or with these."""
+def clone(model: keras.Model, shape: tuple[int, ...]) -> keras.Model:
+    """Return a model of the same structure, with its own copy of the weights."""
     try:
         try:
             twin = keras.models.clone_model(model, clone_function=_remade, recursive=True)
         except ValueError:  # A subclass.
             twin = _remade(model)
         twin(np.zeros((1, *shape), np.float32), training=False)
-        copy_weights(weights or model.get_weights(), twin)
+        copy_weights(model.get_weights(), twin)
     except Exception as error:
         raise RlcourseError(
             f"The model cannot be copied, for a target network or an export ({str(error).strip()[:200]}). "

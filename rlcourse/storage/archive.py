@@ -13,13 +13,14 @@ import numpy as np
 from rlcourse.errors import RlcourseError
 from rlcourse.storage.files import PathLike, atomic_write
 
-FORMAT_VERSION = 2
+Json = dict[str, Any]
+FORMAT_VERSION = 3
 MAX_BYTES = 4 * 2**30  # Unpacked.
 MAX_DESCRIPTION_BYTES = 256 * 2**20
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError)
 
 
-def write_archive(path: PathLike, kind: str, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Path:
+def write_archive(path: PathLike, kind: str, description: Json, arrays: dict[str, np.ndarray]) -> Path:
     header = {"format": f"rlcourse-{kind}", "version": FORMAT_VERSION, **description}
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("description.json", _as_json(header), zipfile.ZIP_DEFLATED)
@@ -29,17 +30,17 @@ def write_archive(path: PathLike, kind: str, description: dict[str, Any], arrays
     return Path(path).expanduser()
 
 
-def _as_json(description: dict[str, Any]) -> str:
+def _as_json(description: Json) -> str:
     try:
         return json.dumps(description)
     except TypeError as error:
         raise RlcourseError(f"Cannot save: a setting is not a number, a string or a list of them ({error}).") from error
 
 
-def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read_archive(path: PathLike, kind: str, *, with_arrays: bool = True) -> tuple[Json, dict[str, np.ndarray]]:
     try:
         with zipfile.ZipFile(Path(path).expanduser()) as archive:
-            return _read(archive, path, kind)
+            return _read(archive, path, kind, with_arrays)
     except RlcourseError:
         raise
     except OSError as error:
@@ -54,7 +55,7 @@ def damaged(path: PathLike, kind: str, cause: object) -> RlcourseError:
     )
 
 
-def _read(archive: zipfile.ZipFile, path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def _read(archive: zipfile.ZipFile, path: PathLike, kind: str, with_arrays: bool) -> tuple[Json, dict[str, np.ndarray]]:
     # A zip that was unpacked and packed again may have gained a top folder, and macOS's hidden files.
     members = [m for m in archive.infolist() if not Path(m.filename).name.startswith("._")]
     found = [m for m in members if Path(m.filename).name == "description.json"]
@@ -74,7 +75,7 @@ def _read(archive: zipfile.ZipFile, path: PathLike, kind: str) -> tuple[dict[str
     return description, {
         m.filename.removeprefix(folder).removesuffix(".npy"): _array(archive.read(m))
         for m in members
-        if m.filename.startswith(folder) and m.filename.endswith(".npy")
+        if with_arrays and m.filename.startswith(folder) and m.filename.endswith(".npy")
     }
 
 

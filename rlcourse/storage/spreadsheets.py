@@ -115,10 +115,13 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
-def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+def with_mark(text: str) -> bytes:
     """Excel reads accents rightly only after a byte-order mark."""
-    text = csv_text(rows)
     return text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    return with_mark(csv_text(rows))
 
 
 def write_csv(path: PathLike, rows: Iterable[Sequence[object]]) -> Path:

@@ -1,7 +1,7 @@
 """Evaluating at intervals during training, and keeping the weights that did best.
 
-Learning is not monotonic: DQN in particular often solves a task and then forgets it. The best weights are a
-snapshot that greedy acting uses. The learner carries on from its own.
+Learning is not monotonic: DQN in particular often solves a task and then forgets it. When `train` ends,
+the agent is given its best weights. The next `train` carries on from the latest.
 """
 
 import itertools
@@ -13,13 +13,15 @@ from dataclasses import dataclass
 import gymnasium as gym
 import numpy as np
 
-from rlcourse.agents.base.builtin import BuiltInAgent
 from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import time_limit
-from rlcourse.core.seeds import episode_seeds, global_generators_kept
+from rlcourse.core.loop import playing
+from rlcourse.core.seeds import episode_seeds
+from rlcourse.core.user_code import is_own_class
 from rlcourse.errors import warn
-from rlcourse.training.evaluation import Evaluation, measure, playing
+from rlcourse.training.evaluation import Evaluation, measure
 from rlcourse.training.history import History
+from rlcourse.training.options import Options
 
 STEPS_PER_EPISODE = 1_000  # What an evaluation allows itself, on average, in an env with no time limit.
 
@@ -28,36 +30,27 @@ STEPS_PER_EPISODE = 1_000  # What an evaluation allows itself, on average, in an
 class Selector:
     agent: Agent
     env: gym.Env
+    copies: Sequence[gym.Env]  # Of the env, to play episodes side by side.
     history: History
-    episodes: int
-    keep_best: bool
-    max_steps: int | None
+    options: Options
     best_score: float = -math.inf
-    copies: Sequence[gym.Env] = ()  # Of the env, to play episodes side by side.
+    latest_score: float = math.inf
 
     def start(self) -> None:
         """Score the snapshot from an earlier call afresh, since the env may not be the same one."""
         if self.agent.best_weights is not None:
-            self.agent.use_best_weights()
-            try:
-                self.best_score = float(np.mean(self._measure().scores))
-            finally:
-                self.agent.use_latest_weights()
+            self.best_score = self._score_the_best()
 
-    def evaluate(self) -> Evaluation:
+    def evaluate(self, step: int) -> Evaluation:
         """Evaluate the latest weights, always on the same episodes, and keep them if they are the best."""
         agent, history = self.agent, self.history
-        best, agent.best_weights = agent.best_weights, None
-        try:
-            evaluation = history.evaluations[history.steps] = self._measure()
-        finally:
-            agent.best_weights = best
-        score = float(np.mean(evaluation.scores))
-        if self.keep_best and (best is None or score >= self.best_score):  # On a tie, the later weights win.
+        evaluation = history.evaluations[step] = self._measure()
+        self.latest_score = score = float(np.mean(evaluation.scores))
+        if self.options.keep_best and (agent.best_weights is None or score >= self.best_score):  # The later wins a tie.
             self.best_score, agent.best_weights = score, agent.snapshot()
             if "latest" in agent._wrapper_statistics:
                 agent._wrapper_statistics["best"] = agent._wrapper_statistics["latest"]
-            history.best_step = None if agent.best_weights is None else history.steps
+            history.best_step = None if agent.best_weights is None else step
         return evaluation
 
     def stopped_early(self) -> None:
@@ -67,15 +60,10 @@ class Selector:
 
     def confirm(self) -> None:
         """An agent of the user's own may act on more than a snapshot holds. Then the snapshot is no use."""
-        agent = self.agent
-        latest = float(np.mean(self.history.evaluations[self.history.steps].scores))
-        if isinstance(agent, BuiltInAgent) or agent.best_weights is None or latest >= self.best_score:
+        agent, latest = self.agent, self.latest_score
+        if not is_own_class(type(agent)) or agent.best_weights is None or latest >= self.best_score:
             return
-        agent.use_best_weights()
-        try:
-            score = float(np.mean(self._measure().scores))
-        finally:
-            agent.use_latest_weights()
+        score = self._score_the_best()
         if score < (latest + self.best_score) / 2:
             agent.best_weights = self.history.best_step = None
             warn(
@@ -84,15 +72,22 @@ class Selector:
                 "keras.Variable), or the env does not repeat an episode when it is given the same seed."
             )
 
-    def _measure(self) -> Evaluation:
-        started = time.perf_counter()
-        seeds = itertools.islice(episode_seeds(self.agent.seed, "select"), self.episodes)
-        # A greedy policy can walk into a wall for ever. Twenty such episodes say no more than two.
-        enough = math.inf if self.max_steps or time_limit(self.env) else self.episodes * STEPS_PER_EPISODE
+    def _score_the_best(self) -> float:
+        self.agent.use_best_weights()
         try:
-            with playing(self.agent, self.env, self.agent.seed), global_generators_kept():
+            return float(np.mean(self._measure().scores))
+        finally:
+            self.agent.use_latest_weights()
+
+    def _measure(self) -> Evaluation:
+        started, episodes, max_steps = time.perf_counter(), self.options.eval_episodes, self.options.max_steps
+        seeds = itertools.islice(episode_seeds(self.agent.seed, "select"), episodes)
+        # A greedy policy can walk into a wall for ever. Twenty such episodes say no more than two.
+        enough = math.inf if max_steps or time_limit(self.env) else episodes * STEPS_PER_EPISODE
+        try:
+            with playing(self.agent, self.env, self.agent.seed):
                 return measure(
-                    self.agent, self.env, seeds, max_steps=self.max_steps, enough_steps=enough, copies=self.copies
+                    self.agent, self.env, seeds, max_steps=max_steps, enough_steps=enough, copies=self.copies
                 )
         finally:
             self.history.eval_seconds += time.perf_counter() - started

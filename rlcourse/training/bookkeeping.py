@@ -6,17 +6,17 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-
-import gymnasium as gym
+from dataclasses import dataclass
 
 from rlcourse.core.agent import Agent
-from rlcourse.core.environments.normalizing import read_statistics
-from rlcourse.core.transition import Transition
+from rlcourse.core.environments.stepping import Envs
+from rlcourse.core.loop import rounds, works_in_arrays
+from rlcourse.core.transition import Steps, Transition
 from rlcourse.errors import NotFiniteError
 from rlcourse.training.best_weights import Selector
-from rlcourse.training.callbacks import Run
+from rlcourse.training.callbacks import Hooks, Run
 from rlcourse.training.history import EpisodeRecord
 from rlcourse.training.options import Options
 from rlcourse.training.review.evidence import gather
@@ -24,39 +24,41 @@ from rlcourse.training.review.symptoms import SHORTEST_RUN
 from rlcourse.training.run_folder import RunFolder
 
 
-class Trainer:
-    def __init__(
-        self,
-        run: Run,
-        learner: Agent,
-        options: Options,
-        hooks: dict[str, list[Callable[..., None]]],
-        selector: Selector | None,
-        folder: RunFolder | None,
-        env: gym.Env,
-        reviews: bool,
-    ) -> None:
-        self.run = run
-        self.learner = learner
-        self.options = options
-        self.hooks = hooks
-        self.selector = selector
-        self.folder = folder
-        self.env = env
-        self.reviews = reviews
-        self.history = run.history
-        self.recent: deque[Transition] = deque(maxlen=200)
-        self.lowest, self.highest = run.history.evidence.get("rewards", (math.inf, -math.inf))
-        self.last_step = None if options.steps is None else run.history.steps + options.steps
-        self.episodes_left = options.episodes
-        self.recorded = list(learner.metrics.values())
-        self.open: dict[int, tuple[float, int, Transition]] = {}  # Return, length and latest step, by env.
-        self.started = time.perf_counter() - self.history.train_seconds - self.history.eval_seconds
+@dataclass(slots=True)
+class OpenEpisode:
+    last: Transition
+    total_reward: float = 0.0
+    length: int = 0
 
-    def consume(self, stream: Iterator[Transition], *, resumed: bool) -> None:
-        run = self.run
-        history = self.history
-        whole = False
+    def record(self, step: int, *, cut_off: bool) -> EpisodeRecord:
+        last, total = self.last, self.total_reward
+        score = total if last.score is None else float(last.score)
+        return EpisodeRecord(step, total, self.length, score, last.phase, cut_off, last.env_index)
+
+
+@dataclass
+class Trainer:
+    run: Run
+    learner: Agent
+    envs: Envs
+    options: Options
+    hooks: Hooks
+    selector: Selector | None
+    folder: RunFolder | None
+
+    def __post_init__(self) -> None:
+        history = self.history = self.run.history
+        self.recent: deque[Transition] = deque(maxlen=200)
+        self.lowest, self.highest = history.evidence.get("rewards", (math.inf, -math.inf))
+        self.last_step = None if self.options.steps is None else history.steps + self.options.steps
+        self.episodes_left = self.options.episodes
+        self.recorded = list(self.learner.metrics.values())
+        self.open: dict[int, OpenEpisode] = {}  # By env.
+        self.evaluated_at = history.steps if history.steps in history.evaluations else None
+        self.started = time.perf_counter() - history.train_seconds - history.eval_seconds
+
+    def train(self, *, resumed: bool, reviews: bool) -> None:
+        run, history, whole = self.run, self.history, False
         history.stopped = ""
         history.evidence = {key: history.evidence[key] for key in history.evidence.keys() & {"rewards", "terminated"}}
         try:
@@ -65,13 +67,15 @@ class Trainer:
                 if self.selector:
                     self.selector.start()
                 if not resumed:  # The unbroken run would have made no evaluation here.
-                    self._evaluate()
-                while not run.stop_reason and (transition := next(stream, None)):
-                    self._step(transition)
+                    self._evaluate(history.steps)
+                if self.folder and history.steps:  # The folder's checkpoint is from an earlier call, with its budget.
+                    self._checkpoint()
+                if not run.stop_reason:
+                    self._loop()
                 run.stop("budget")
-                if history.steps not in history.evaluations and run.stop_reason != "interrupt":
-                    self._evaluate()
-                if self.selector and history.steps in history.evaluations:
+                if self.evaluated_at != history.steps and run.stop_reason != "interrupt":
+                    self._evaluate(history.steps)
+                if self.selector and self.evaluated_at == history.steps:
                     self.selector.confirm()
                 whole = True
         except KeyboardInterrupt:
@@ -80,64 +84,51 @@ class Trainer:
             where = f"after {history.steps:,} steps, in episode {len(history.episodes) + 1:,}"
             raise NotFiniteError(f"Training stopped {where}. {error}") from None
         finally:
-            for index in list(self.open):
-                self._end_episode(index, cut_off=True)
-            history.stopped = run.stop_reason or "error"
-            self._clock()
-            self._note_wrappers()
-            if whole and self.reviews and history.stopped not in ("target", "interrupt"):
-                self._review()
-            if self.folder:
-                if history.steps % self.options.log_every:
-                    self.folder.log()
-                # An exception may have landed in the middle of a step. Then the last checkpoint is the good one.
-                self.folder.save(history, self._left() if whole else None)
-            if self.selector:
-                self.selector.stopped_early()
-            self.learner.use_best_weights()
-            if self.folder:
-                self.folder.close()
-            self._call("on_train_end")
+            self._finish(whole=whole, reviews=reviews)
 
-    def _step(self, transition: Transition) -> None:
-        self.learner.learn(transition)
-        self.history.steps = steps = self.history.steps + 1
+    def _loop(self) -> None:
+        learner, history, options = self.learner, self.history, self.options
+        # Row by row, so that a subclass's `learn` is called though its parent has `learn_many`.
+        learn = learner.learn_many if works_in_arrays(learner, "learn") else Agent.learn_many.__get__(learner)
+        together = options.episodes is None  # Several envs could end more episodes at once than are left.
+        for steps in rounds(learner, self.envs, explore=True, training=True, steps=options.steps, together=together):
+            learn(steps)
+            self._note(steps)
+            if self.selector and history.steps % options.eval_every < len(steps.rows):
+                self._evaluate(history.steps - history.steps % options.eval_every)
+            if self.folder:
+                if history.steps % options.log_every < len(steps.rows):
+                    self._clock()
+                    self.folder.log()
+                lengths = (episode.length for episode in self.open.values())
+                if self.folder.checkpoint_is_due(lengths) and not self.run.stop_reason:
+                    self._checkpoint()
+            if self.run.stop_reason:
+                return
+
+    def _note(self, steps: Steps) -> None:
         # An update puts new objects in the agent's metrics, even if they are equal to the old ones.
-        metrics = self.learner.metrics
+        metrics, history = self.learner.metrics, self.history
         if len(metrics) != len(self.recorded) or any(map(operator.is_not, metrics.values(), self.recorded)):
             self.recorded = list(metrics.values())
             self.run.metrics.record_all(metrics)
-        self.recent.append(transition)
-        if not self.lowest <= transition.reward <= self.highest:
-            self.lowest = min(self.lowest, transition.reward)
-            self.highest = max(self.highest, transition.reward)
-            self.history.evidence["rewards"] = [self.lowest, self.highest]
-        total, length, _ = self.open.get(transition.env_index, (0.0, 0, None))
-        self.open[transition.env_index] = total + transition.reward, length + 1, transition
-        for hook in self.hooks["on_step"]:
-            hook(self.run, transition)
-        if transition.terminated or transition.truncated:
-            self._end_episode(transition.env_index, cut_off=transition.cut_off)
-        if self.selector and steps % self.options.eval_every == 0:
-            self._evaluate()
-        if self.folder:
-            if steps % self.options.log_every == 0:
-                self._clock()
-                self.folder.log()
-            lengths = (length for _, length, _ in self.open.values())
-            if self.folder.checkpoint_is_due(lengths) and not self.run.stop_reason:
-                self._note_wrappers()
-                history = self.history.copy()
-                history.episodes += [self._record(index, cut_off=True) for index in self.open]
-                self.folder.save(history, self._left())
-
-    def _record(self, index: int, *, cut_off: bool) -> EpisodeRecord:
-        total, length, last = self.open[index]
-        score = total if last.score is None else float(last.score)
-        return EpisodeRecord(self.history.steps, total, length, score, last.phase, cut_off, index)
+        self.recent += steps.rows
+        for step in steps.rows:
+            history.steps += 1
+            if not self.lowest <= step.reward <= self.highest:
+                self.lowest, self.highest = min(self.lowest, step.reward), max(self.highest, step.reward)
+                history.evidence["rewards"] = [self.lowest, self.highest]
+            episode = self.open.get(step.env_index) or self.open.setdefault(step.env_index, OpenEpisode(step))
+            episode.last = step
+            episode.total_reward += step.reward
+            episode.length += 1
+            for hook in self.hooks["on_step"]:
+                hook(self.run, step)
+            if step.terminated or step.truncated:
+                self._end_episode(step.env_index, cut_off=step.cut_off)
 
     def _end_episode(self, index: int, *, cut_off: bool) -> None:
-        episode, (_, _, last) = self._record(index, cut_off=cut_off), self.open.pop(index)
+        last, episode = self.open[index].last, self.open.pop(index).record(self.history.steps, cut_off=cut_off)
         self.history.episodes.append(episode)
         self.history.evidence["terminated"] = last.terminated or self.history.evidence.get("terminated", False)
         if not cut_off:
@@ -151,16 +142,45 @@ class Trainer:
             if self.episodes_left == 0:
                 self.run.stop("budget")
 
-    def _evaluate(self) -> None:
+    def _evaluate(self, step: int) -> None:
+        """`step` is when it was due, which several envs may have passed by a few."""
         if self.selector:
             self._note_wrappers()
-            evaluation = self.selector.evaluate()
+            evaluation, self.evaluated_at = self.selector.evaluate(step), self.history.steps
             self._clock()
             if self.folder:
-                self.folder.logs.write(self.history.steps, {"eval_return": evaluation.mean})
+                self.folder.logs.write(step, {"eval_return": evaluation.mean})
             self._call("on_evaluation", evaluation)
             if self.options.target_return is not None and evaluation.mean >= self.options.target_return:
                 self.run.stop("target")
+
+    def _checkpoint(self) -> None:
+        assert self.folder is not None
+        self._note_wrappers()
+        history = self.history.copy()
+        history.episodes += [episode.record(history.steps, cut_off=True) for episode in self.open.values()]
+        self.folder.save(history, self._left())
+
+    def _finish(self, *, whole: bool, reviews: bool) -> None:
+        history = self.history
+        for index in list(self.open):
+            self._end_episode(index, cut_off=True)
+        history.stopped = self.run.stop_reason or "error"
+        self._clock()
+        self._note_wrappers()
+        if whole and reviews and history.stopped not in ("target", "interrupt"):
+            self._review()
+        if self.folder:
+            if history.steps % self.options.log_every >= self.envs.count:
+                self.folder.log()
+            # An exception may have landed in the middle of a step. Then the last checkpoint is the good one.
+            self.folder.save(history, self._left() if whole else None)
+        if self.selector:
+            self.selector.stopped_early()
+        self.learner.use_best_weights()
+        if self.folder:
+            self.folder.close()
+        self._call("on_train_end")
 
     def _review(self) -> None:
         if self.history.steps < SHORTEST_RUN or not self.recent:
@@ -173,7 +193,7 @@ class Trainer:
             self.learner.use_latest_weights()
 
     def _note_wrappers(self) -> None:
-        if statistics := read_statistics(self.env):
+        if statistics := self.envs.statistics():
             self.learner._wrapper_statistics["latest"] = statistics
 
     def _left(self) -> dict[str, int | None]:

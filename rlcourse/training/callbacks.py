@@ -1,9 +1,11 @@
 """Hooks into training."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from rlcourse.core.transition import Transition
+from rlcourse.errors import RlcourseError
 from rlcourse.training.evaluation import Evaluation
 from rlcourse.training.history import EpisodeRecord, History
 from rlcourse.training.metrics import Metrics
@@ -40,3 +42,19 @@ class Callback:
 
     def on_train_end(self, run: Run) -> None:
         """Called however training ends. `run.history.stopped` says how."""
+
+
+Hooks = dict[str, list[Callable[..., None]]]
+
+
+def hooks_of(given: Callback | Iterable[Callback], more: list[Callback]) -> Hooks:
+    """Return the methods to call, by name."""
+    callbacks = [*(given if isinstance(given, Iterable) else [given]), *more]
+    names = [name for name in vars(Callback) if name.startswith("on_")]
+    for callback in callbacks:
+        if isinstance(callback, type) or not any(hasattr(callback, name) for name in names):
+            raise RlcourseError(
+                f"{callback!r} is not a callback. Pass an instance of a subclass of rlcourse.Callback, "
+                f"with any of the methods {', '.join(names)}."
+            )
+    return {name: [getattr(callback, name) for callback in callbacks if hasattr(callback, name)] for name in names}

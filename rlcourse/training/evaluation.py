@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -12,11 +11,9 @@ import numpy as np
 from rlcourse.core.adapters import as_agent
 from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvLike, opened, time_limit
-from rlcourse.core.environments.normalizing import held_still
-from rlcourse.core.loop import play
-from rlcourse.core.seeds import episode_seeds, resolve_seed
+from rlcourse.core.loop import play, playing, works_in_arrays
+from rlcourse.core.seeds import episode_seeds, global_generators_kept, resolve_seed, seeding_globals
 from rlcourse.core.transition import Episode
-from rlcourse.core.user_code import is_own_class
 from rlcourse.errors import require_count
 
 TEST_EPISODES = 20  # For the figure that a finished run reports.
@@ -45,7 +42,7 @@ class Evaluation:
 
 
 def evaluate(
-    policy: Any,
+    policy: object,
     env: EnvLike,
     *,
     episodes: int = 20,
@@ -56,44 +53,37 @@ def evaluate(
     """Play `episodes` episodes, greedily unless `explore` is set. The policy is left exactly as it was.
 
     `policy` is an agent, a Keras model, or a function from observation to action. `max_steps` caps each
-    episode; it defaults to the env's own limit, or else 10,000. `seed` fixes the env's resets and an agent's
-    generators, but not random numbers that a function of yours draws for itself.
+    episode; it defaults to the env's own limit, or else 10,000. `seed` fixes the env's resets, an agent's
+    generators, `random` and `np.random`.
     """
     seed = resolve_seed(seed)
     seeds = itertools.islice(episode_seeds(seed, "test"), require_count("episodes", episodes))
-    with opened(env) as made:
+    with global_generators_kept(seed), opened(env) as made:
         agent = as_agent(policy, made)
         with playing(agent, made, seed), spare_envs(agent, env, made, 1 if explore else episodes) as copies:
             return measure(agent, made, seeds, explore=explore, max_steps=max_steps, copies=copies)
 
 
 def rollout(
-    policy: Any, env: EnvLike, *, seed: int | None = None, explore: bool = False, max_steps: int | None = None
+    policy: object, env: EnvLike, *, seed: int | None = None, explore: bool = False, max_steps: int | None = None
 ) -> Episode:
     """Play the episode that `env.reset(seed=seed)` starts, and return every step of it."""
     seed = resolve_seed(seed)
-    with opened(env) as made:
+    with global_generators_kept(seed), opened(env) as made:
         agent = as_agent(policy, made)
         with playing(agent, made, seed):
-            return Episode(list(play(agent, [made], iter([seed]), explore=explore, max_steps=max_steps)))
-
-
-@contextmanager
-def playing(agent: Agent, env: gym.Env, seed: int) -> Iterator[None]:
-    """Set the agent and the env up for play that changes neither, with true rewards."""
-    with agent.aside(seed), held_still(env, agent.observation_statistics(env)):
-        yield
+            return Episode(list(play(agent, [made], seeding_globals([seed]), explore=explore, max_steps=max_steps)))
 
 
 @contextmanager
 def spare_envs(agent: Agent, env: EnvLike, made: gym.Env, episodes: int) -> Iterator[list[gym.Env]]:
     """Yield more of the env, if playing greedy episodes side by side is quicker and is sure to give the same results.
 
-    That takes an agent and an env that remember nothing between episodes, which we know only of a few.
+    An agent with `act_many` remembers nothing of an episode, outside its actors. Of envs, we know that only of a few.
     """
     home = type(made.unwrapped).__module__
     is_known = isinstance(env, str) and home.startswith(_QUICK_TO_MAKE) and time_limit(made) is not None
-    helps = is_known and hasattr(agent, "prepare_for") and not is_own_class(type(agent))
+    helps = is_known and works_in_arrays(agent, "act")
     with ExitStack() as stack:
         yield [stack.enter_context(opened(env)) for _ in range(min(episodes, SIDE_BY_SIDE) - 1 if helps else 0)]
 
@@ -112,7 +102,7 @@ def measure(
     envs, finished = [env, *copies], {}
     playing_now: dict[int, tuple[int, float, int]] = {}  # By env: the episode's number, its return and its length.
     numbers = itertools.count()
-    for step in play(agent, envs, seeds, explore=explore, max_steps=max_steps):
+    for step in play(agent, envs, seeding_globals(seeds), explore=explore, max_steps=max_steps):
         number, total, length = (next(numbers), 0.0, 0) if step.first else playing_now[step.env_index]
         playing_now[step.env_index] = number, total, length = number, total + step.reward, length + 1
         if step.done:

@@ -1,17 +1,24 @@
 """The record of an agent's training: every episode and every evaluation."""
 
+import csv
 import dataclasses
+import io
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rlcourse.core.agent import Agent
+from rlcourse.storage.archive import Json
 from rlcourse.storage.files import PathLike, write_file
-from rlcourse.storage.spreadsheets import csv_text
+from rlcourse.storage.spreadsheets import as_cell, with_mark
 from rlcourse.training.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class EpisodeRecord(NamedTuple):
@@ -35,7 +42,7 @@ class History:
     stopped: str = ""  # Why training last ended: "budget", "target", "callback", "interrupt" or "error".
     train_seconds: float = field(default=0.0, compare=False)
     eval_seconds: float = field(default=0.0, compare=False)
-    evidence: dict[str, Any] = field(default_factory=dict, compare=False)  # What `doctor(history)` goes by.
+    evidence: Json = field(default_factory=dict, compare=False)  # What `doctor(history)` goes by.
 
     @property
     def returns(self) -> list[float]:
@@ -68,7 +75,7 @@ class History:
             facts.append(f"best evaluation {self.evaluations[self.best_step].mean:.4g} at step {self.best_step:,}")
         return f"History({', '.join(facts)})"
 
-    def plot(self, *, ax: Any = None, title: str | None = None) -> Any:
+    def plot(self, *, ax: "Axes | None" = None, title: str | None = None) -> "Figure":
         """Draw the learning curve, and return a matplotlib figure that shows itself in a notebook."""
         from rlcourse.render.plots.curves import plot_history  # matplotlib is slow to import.
 
@@ -77,23 +84,25 @@ class History:
     def to_csv(self, path: PathLike, *, evaluations: bool = False) -> Path:
         """Write one row for each training episode or, with `evaluations=True`, for each evaluation episode."""
         header = ["episode", "step", "return", *EpisodeRecord._fields[2:]]
-        rows: list[Any] = [[number, *episode] for number, episode in enumerate(self.episodes, 1)]
+        phases = {phase: as_cell(phase) for phase in {episode.phase for episode in self.episodes}}
+        rows = [[number, *e[:4], phases[e.phase], *e[5:]] for number, e in enumerate(self.episodes, 1)]
         if evaluations:
             header = ["step", "return", "length", "score"]
             rows = [[step, *row] for step, e in self.evaluations.items() for row in zip(e.returns, e.lengths, e.scores)]
-        exact = ([repr(value) if type(value) is float else value for value in row] for row in rows)
-        return write_file(path, csv_text([header, *exact]))
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows([header, *rows])
+        return write_file(path, with_mark(text.getvalue()))
 
     def copy(self) -> "History":
         return dataclasses.replace(
             self, episodes=list(self.episodes), evaluations=dict(self.evaluations), evidence=dict(self.evidence)
         )
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         return {**vars(self), "evaluations": [[step, vars(e)] for step, e in self.evaluations.items()]}
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "History":
+    def from_json(cls, data: Json) -> "History":
         episodes = [EpisodeRecord(*episode) for episode in data["episodes"]]
         evaluations = {step: Evaluation(**evaluation) for step, evaluation in data["evaluations"]}
         return cls(**{**data, "episodes": episodes, "evaluations": evaluations})

@@ -6,19 +6,19 @@ from typing import Any
 
 import gymnasium as gym
 
-from rlcourse.agents.base import version1
 from rlcourse.agents.base.builtin import BuiltInAgent
+from rlcourse.agents.base.earlier_formats import migrate
 from rlcourse.agents.base.registry import agent_class
 from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvInfo, EnvLike, make_env
-from rlcourse.core.saving.contents import Description, fill, value_of
+from rlcourse.core.saving.contents import fill, value_of
 from rlcourse.core.seeds import global_generators_kept
 from rlcourse.core.spaces.as_json import space_from_json
 from rlcourse.core.user_code import describe_error
 from rlcourse.errors import RlcourseError, suggest, warn
-from rlcourse.storage.archive import DAMAGE, damaged, read_archive
+from rlcourse.storage.archive import DAMAGE, Json, damaged, read_archive
 from rlcourse.storage.files import PathLike
-from rlcourse.storage.named_arrays import Arrays, under
+from rlcourse.storage.named_arrays import Arrays
 from rlcourse.training.history import History, keep_history
 
 Maker = Callable[..., Agent] | Agent  # A class, a function make(env, seed=seed), or a new agent to fill.
@@ -40,9 +40,7 @@ def load(path: PathLike, *, agent: Maker | None = None, env: EnvLike | None = No
         raise damaged(path, "agent", repr(error)) from error
 
 
-def rebuild(
-    saved: Description, arrays: Arrays, maker: Maker | None, env: EnvLike | None, parts: dict[str, object]
-) -> Agent:
+def rebuild(saved: Json, arrays: Arrays, maker: Maker | None, env: EnvLike | None, parts: dict[str, object]) -> Agent:
     if maker is None and saved.get("class"):
         raise RlcourseError(
             f"This agent is a {saved['class']}, a class of your own, and a saved file holds no code. Pass the class: "
@@ -56,17 +54,12 @@ def rebuild(
         )
     _require_kind(type(agent), saved)
 
-    skipped = fill(agent, saved, arrays) if saved["version"] > 1 else []
+    is_migrated = saved["version"] < 3 and saved["agent"] is not None
+    skipped = migrate(agent, saved, arrays) if is_migrated else fill(agent, saved, arrays)
     if isinstance(agent, BuiltInAgent):
-        if saved["version"] == 1:
-            version1.fill(agent, saved, arrays)
-        agent._restore(arrays)
-        if saved["format"] == "rlcourse-checkpoint":
-            agent._restore_experience(under("experience", arrays))
         agent.plan = saved["plan"]
-        agent.best_weights = arrays.get("best_weights")
-        agent.lack([name for name in saved["own_parts"] if name not in agent.own_parts])
-        agent._loaded(saved)
+        agent.missing_parts = [name for name in saved["own_parts"] if name not in agent.own_parts]
+        agent._loaded()
         skipped = [] if agent.missing_parts else skipped
     if skipped:
         names = ", ".join(dict.fromkeys(skipped))
@@ -76,7 +69,7 @@ def rebuild(
     return agent
 
 
-def _require_kind(kind: type, saved: Description) -> None:
+def _require_kind(kind: type, saved: Json) -> None:
     held = saved.get("class") or agent_class(saved["agent"]).__name__
     if not issubclass(kind, Agent) or (kind.name if issubclass(kind, BuiltInAgent) else None) != saved["agent"]:
         raise RlcourseError(f"The file holds a {held}, which cannot be loaded as a {kind.__name__}.")
@@ -86,7 +79,7 @@ def _require_kind(kind: type, saved: Description) -> None:
         raise RlcourseError(f"The file holds a {held}, and {kind.__name__} lacks its {', '.join(sorted(unknown))}.")
 
 
-def _make(kind: Any, saved: Description, arrays: Arrays, env: EnvLike | None, parts: dict[str, object]) -> Agent:
+def _make(kind: Any, saved: Json, arrays: Arrays, env: EnvLike | None, parts: dict[str, object]) -> Agent:
     if not callable(kind):
         raise RlcourseError(f"agent= takes your subclass of rlcourse.Agent, not {kind!r}.")
     if isinstance(kind, type):
@@ -117,7 +110,7 @@ def _make(kind: Any, saved: Description, arrays: Arrays, env: EnvLike | None, pa
         raise RlcourseError(f"Cannot make a new {saved['class']}.{advice}\n{describe_error(error)}") from error
 
 
-def _arguments(kind: type, saved: Description, arrays: Arrays, given: dict[str, object]) -> dict[str, object]:
+def _arguments(kind: type, saved: Json, arrays: Arrays, given: dict[str, object]) -> dict[str, object]:
     """Return the keywords that the class was called with: from the file, or else given again."""
     arguments = value_of("arguments", saved, arrays) if "arguments" in saved else {}
     if issubclass(kind, BuiltInAgent):
@@ -142,7 +135,7 @@ def _arguments(kind: type, saved: Description, arrays: Arrays, given: dict[str, 
     return arguments
 
 
-def _env_for(saved: Description, env: EnvLike | None) -> EnvLike | EnvInfo:
+def _env_for(saved: Json, env: EnvLike | None) -> EnvLike | EnvInfo:
     """Give a constructor the env in the form that it had, as far as possible."""
     if saved.get("env_name") and saved["agent"] is None:
         if env is None and saved["env_name"] in gym.registry:  # Any other name could make Gymnasium import code.

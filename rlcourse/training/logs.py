@@ -4,12 +4,15 @@ import csv
 import io
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rlcourse.errors import RlcourseError, warn
 from rlcourse.storage.files import write_file
 from rlcourse.storage.spreadsheets import csv_text
 from rlcourse.storage.text import read_text
+
+if TYPE_CHECKING:
+    from tensorboard.summary import Writer
 
 HEADER = ["step", "metric", "value"]
 
@@ -19,7 +22,7 @@ class Logs:
 
     def __init__(self, folder: Path, *, up_to_step: int, tensorboard: bool) -> None:
         self._path, self._waiting = folder / "metrics.csv", ""
-        self._board = _board_writer(folder / "tensorboard") if tensorboard else None
+        self._board = require_tensorboard()(str(folder / "tensorboard")) if tensorboard else None
         # A killed run logged past its last checkpoint, and may have been stopped half-way through a row.
         text = read_text(self._path, limit=2**30) if self._path.exists() and up_to_step else ""
         rows = csv.reader(io.StringIO(text[: text.rfind("\n") + 1]))
@@ -49,13 +52,9 @@ class Logs:
             self._board.close()
 
 
-def require_tensorboard() -> Any:
+def require_tensorboard() -> "type[Writer]":
     try:
         from tensorboard.summary import Writer
     except ImportError as error:
         raise RlcourseError("Logging to TensorBoard needs its package. Run: pip install tensorboard") from error
     return Writer
-
-
-def _board_writer(folder: Path) -> Any:
-    return require_tensorboard()(str(folder))

@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from rlcourse.errors import RlcourseError, require_count, warn
+from rlcourse.storage.archive import Json
 
 TRAINS_OWN = ("episodes", "return", "length", "eval_return", "updates", "train_seconds")
 
@@ -46,17 +46,17 @@ class Metrics:
     def values(self) -> dict[str, float]:
         return {**self._counters, **{name: sum(window) / len(window) for name, window in self._windows.items()}}
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         return {"counters": self._counters, "windows": {n: [list(w), w.maxlen] for n, w in self._windows.items()}}
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Metrics":
+    def from_json(cls, data: Json) -> "Metrics":
         metrics = cls()
         metrics._counters = data["counters"]
         metrics._windows = {name: deque(*window) for name, window in data["windows"].items()}
         return metrics
 
     @staticmethod
-    def _require_unused(name: str, others: dict[str, Any]) -> None:
+    def _require_unused(name: str, others: Mapping[str, object]) -> None:
         if name in others:
             raise RlcourseError(f"The metric {name!r} cannot be both a counter and a window. Rename one.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlcourse.errors import RlcourseError, require_count
+from rlcourse.storage.archive import Json
 
 EVAL_EVERY, EVAL_EPISODES = 5_000, 10
 MAX_ENVS = 1_024
@@ -28,7 +29,12 @@ class Options:
     tensorboard: bool = False
     num_envs: Any = 1
 
-    def settle(self, plan: dict[str, Any], seed: int) -> None:
+    def __post_init__(self) -> None:
+        self.given = {name for name, value in vars(self).items() if value is not None}
+
+    def settle(self, plan: Json, seed: int, vector_size: int | None = None) -> None:
+        if vector_size and (self.max_steps is not None or self.num_envs not in (None, vector_size)):
+            raise RlcourseError("A vector env has its own size and time limit. Leave out num_envs and max_steps.")
         if self.steps is None and self.episodes is None:
             if "steps" not in plan:
                 raise RlcourseError("Say how long to train: pass steps=... or episodes=....")

@@ -3,7 +3,6 @@
 import html
 import sys
 import time
-from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -62,7 +61,7 @@ class LiveCurve(ProgressBar):
     def on_train_start(self, run: Run) -> None:
         from IPython.display import HTML, display
 
-        self._handle: Any = display(HTML("Starting to train..."), display_id=True)
+        self._handle = display(HTML("Starting to train..."), display_id=True)
 
     def on_train_end(self, run: Run) -> None:
         self._draw(run)

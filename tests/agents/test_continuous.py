@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 import rlcourse as rl
 from rlcourse.agents.ddpg import NoisyActor
-from tests.helpers import CONTINUOUS, Aim, AnySpaces, Counter, quick, run
+from tests.helpers import CONTINUOUS, Aim, AnySpaces, Counter, latest_weights, quick, run
 
 every = pytest.mark.parametrize("name", CONTINUOUS)
 OFF_POLICY = ["DDPG", "TD3", "SAC"]
@@ -27,7 +27,7 @@ def test_a_seed_fixes_the_run_and_a_loaded_agent_is_the_same(name, tmp_path):
     alone, watched = quick(name, Aim()), quick(name, Aim())
     assert run(alone, Aim()).episodes == run(watched, Aim(), eval_every=70, keep_best=False).episodes
     assert alone.updates > 0
-    assert np.array_equal(alone.snapshot(), watched.snapshot())
+    assert np.array_equal(latest_weights(alone), latest_weights(watched))
     loaded = rl.load(alone.save(tmp_path / "agent.zip"))
     for explore in (False, True):
         assert np.array_equal(*([a.act(s, explore=explore) for s in (0, 1, 0)] for a in (alone, loaded)))
@@ -41,10 +41,10 @@ def test_eager_and_compiled_updates_agree_and_a_run_resumes(name, tmp_path):
     eager, compiled, broken = quick(name, Aim(), eager=True), quick(name, Aim()), quick(name, Aim())
     run(eager, Aim(), steps=80), run(compiled, Aim(), steps=80)
     assert eager.updates == compiled.updates > 0
-    np.testing.assert_allclose(eager.snapshot(), compiled.snapshot(), atol=2e-4)
+    np.testing.assert_allclose(latest_weights(eager), latest_weights(compiled), atol=2e-4)
     run(broken, Aim(), steps=80, out=tmp_path)
     run(compiled, Aim(), steps=60)
-    assert np.array_equal(rl.resume(tmp_path, env=Aim(), steps=140).snapshot(), compiled.snapshot())
+    assert np.array_equal(latest_weights(rl.resume(tmp_path, env=Aim(), steps=140)), latest_weights(compiled))
 
 
 @pytest.mark.parametrize("name", ["PPO", "TD3", "SAC"])
@@ -53,9 +53,9 @@ def test_odd_spaces_train(name):
     seen = spaces.Dict(bits=spaces.MultiBinary(2), place=spaces.Discrete(3, start=2))
     env = AnySpaces(spaces.Box(0, 255, (6, 6, 1), np.uint8) if name == "TD3" else seen, spaces.Box(low, high))
     agent = quick(name, env)
-    before = agent.snapshot()
+    before = latest_weights(agent)
     run(agent, env, steps=100, num_envs=3)  # The env insists on actions from its space.
-    assert not np.array_equal(before, agent.snapshot())
+    assert not np.array_equal(before, latest_weights(agent))
 
 
 @every
@@ -73,19 +73,19 @@ def test_discrete_actions_are_refused(name):
 def test_ou_noise_drifts_and_starts_at_zero_in_each_episode():
     agent, env = quick("DDPG", Aim(), noise="ou", warmup_steps=0, init="keras"), Aim()
     actor = agent.make_actor(env, explore=True, training=True)
-    path = [(actor.act(0, None), actor.noise[0])[1] for _ in range(500)]
+    path = [(actor.act(0, None), actor.drift[0])[1] for _ in range(500)]
     assert isinstance(actor, NoisyActor)
     assert np.corrcoef(path[1:], path[:-1])[0, 1] > 0.9
-    assert agent.make_actor(env, explore=True, training=True).noise == 0
+    assert agent.make_actor(env, explore=True, training=True).drift is None
 
 
 def test_td3s_actor_moves_at_every_second_step():
     agent = quick("TD3", Aim(), gradient_steps=1)
-    first = agent.snapshot()
+    first = latest_weights(agent)
     run(agent, Aim(), steps=60)
-    assert agent.updates == 1 and np.array_equal(first, agent.snapshot())
+    assert agent.updates == 1 and np.array_equal(first, latest_weights(agent))
     run(agent, Aim(), steps=20)
-    assert not np.array_equal(first, agent.snapshot())
+    assert not np.array_equal(first, latest_weights(agent))
 
 
 def test_observation_statistics_come_from_training_alone_and_are_saved(tmp_path):
@@ -96,7 +96,7 @@ def test_observation_statistics_come_from_training_alone_and_are_saved(tmp_path)
             seen.append(transition.observation)
 
     agent = quick("SAC", env, normalize_observations=True)
-    run(agent, env, steps=120, eval_every=50, eval_episodes=1, callbacks=[Watch()])
+    run(agent, env, steps=120, eval_every=50, eval_episodes=1, callbacks=[Watch()], keep_best=False)
     np.testing.assert_allclose(agent.moments.mean, np.mean(seen, axis=0), atol=1e-5)
     np.testing.assert_allclose(agent.moments.std, np.std(seen, axis=0), rtol=0.02)
     loaded = rl.load(agent.save(tmp_path / "agent.zip"))
@@ -121,4 +121,4 @@ def test_each_sampler_explores_at_its_own_rate(name):
     # Half of DQN's random actions are the best one. DDPG's noise has a deviation of 0.2.
     seen = [2 * np.mean(np.not_equal(a, best)) if name == "DQN" else np.std(a) / 0.2 for a in actions]
     assert seen == pytest.approx([0.9, 0.45, 0.3], abs=0.06)
-    assert [agent.sampler_rate(index) for index in range(3)] == pytest.approx([0.81, 0.405, 0.27])
+    assert [NoisyActor.rate_of(agent, index) for index in range(3)] == pytest.approx([0.81, 0.405, 0.27])

@@ -7,7 +7,7 @@ import pytest
 from gymnasium import spaces
 
 import rlcourse as rl
-from tests.helpers import DISCRETE, AnySpaces, Counter, Masked, Match, quick, run
+from tests.helpers import DISCRETE, AnySpaces, Counter, Masked, Match, latest_weights, quick, run
 
 pytestmark = pytest.mark.parametrize("name", DISCRETE)
 OBSERVATIONS = np.random.default_rng(0).normal(0, 0.2, (40, 4))
@@ -34,7 +34,7 @@ def test_a_seed_fixes_the_run_whatever_else_goes_on(name):
     second = run(watched, env, steps=500, eval_every=70, eval_episodes=2, callbacks=[Meddler()])
     assert first.episodes == second.episodes != run(quick(name, seed=2), steps=500).episodes
     assert alone.updates > 0
-    assert np.array_equal(alone.snapshot(), watched.snapshot())
+    assert np.array_equal(latest_weights(alone), latest_weights(watched))
 
 
 def test_a_loaded_agent_acts_and_explores_as_the_saved_one(name, tmp_path):
@@ -45,7 +45,7 @@ def test_a_loaded_agent_acts_and_explores_as_the_saved_one(name, tmp_path):
         assert [loaded.act(o, explore=explore) for o in OBSERVATIONS] == [
             agent.act(o, explore=explore) for o in OBSERVATIONS
         ]
-    assert np.array_equal(loaded.best_weights, agent.best_weights)
+    assert loaded.best_weights.equals(agent.best_weights)
     assert (loaded.history, loaded.settings) == (history, agent.settings)
     assert run(loaded).steps == loaded.steps == 600
     assert loaded.updates > agent.updates
@@ -55,7 +55,7 @@ def test_eager_and_compiled_updates_agree(name):
     eager, compiled = quick(name, eager=True), quick(name)
     run(eager, steps=130), run(compiled, steps=130)
     assert eager.updates == compiled.updates > 0
-    np.testing.assert_allclose(eager.snapshot(), compiled.snapshot(), atol=2e-4)
+    np.testing.assert_allclose(latest_weights(eager), latest_weights(compiled), atol=2e-4)
 
 
 @pytest.mark.slow
@@ -78,9 +78,9 @@ def test_eager_and_compiled_updates_agree(name):
 def test_odd_spaces_train_and_save(name, observation_space, action_space, tmp_path):
     env = AnySpaces(observation_space, action_space)
     agent = quick(name, env)
-    before = agent.snapshot()
+    before = latest_weights(agent)
     run(agent, env, steps=100)
-    assert not np.array_equal(before, agent.snapshot())
+    assert not np.array_equal(before, latest_weights(agent))
     loaded = rl.load(agent.save(tmp_path / "agent.zip"))
     assert str(rl.rollout(loaded, env, seed=1).actions) == str(rl.rollout(agent, env, seed=1).actions)
 

@@ -28,8 +28,14 @@ def train(agent, env, **options):
     return rl.train(agent, env, **{"eval_every": 0, "progress": False, **options})
 
 
+def tables(agent):
+    return {name: value for name, value in vars(agent).items() if isinstance(value, np.ndarray)}
+
+
 def same_tables(one, other):
-    return all(np.array_equal(table, other.tables[name]) for name, table in one.tables.items())
+    for agent in (one, other):
+        agent.use_latest_weights()
+    return all(np.array_equal(table, tables(other)[name]) for name, table in tables(one).items())
 
 
 def solve(env, policy=None, gamma=1.0):
@@ -252,7 +258,7 @@ def test_several_envs_keep_their_episodes_apart(make):
 def test_extra_episodes_have_their_own_phase_and_train_h_alone():
     agent = rl.Hindsight(DELAYED, seed=0, pre=3, add=2)
     train(agent, DELAYED, episodes=3, eval_every=4)
-    assert [name for name, table in agent.tables.items() if table.any()] == ["hindsight_logits"]
+    assert [name for name, table in tables(agent).items() if table.any()] == ["hindsight_logits"]
     history = train(agent, DELAYED, episodes=6)
     assert "".join(episode.phase[0] for episode in history.episodes) == "hhhthhthh"
     assert agent.updates == 2

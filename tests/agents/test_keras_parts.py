@@ -12,7 +12,7 @@ from keras import layers
 
 import rlcourse as rl
 from rlcourse.experiments.fingerprint import Fingerprint
-from tests.helpers import QUICK, ROOT, Aim, AnySpaces, Counter, quick, run, spaces
+from tests.helpers import QUICK, ROOT, Aim, AnySpaces, Counter, latest_weights, quick, run, spaces
 
 pytestmark = pytest.mark.filterwarnings("error::rlcourse.RlcourseWarning")
 STATE = np.float32([0.1, -0.3, 0.05, 0.4])
@@ -54,12 +54,14 @@ def test_they_are_saved_and_a_schedule_carries_on(name, reloaded):
     schedule = keras.optimizers.schedules.PiecewiseConstantDecay([1], [0.01, 0.0])
     loss = {"value_loss" if name == "PPO" else "td_loss": keras.losses.Huber()}
     agent = quick(name, Aim(), optimizer=keras.optimizers.RMSprop(schedule), **loss)
-    before = agent.snapshot()
+    before = latest_weights(agent)
     run(agent, Aim(), steps=70)
     loaded = reloaded(agent)
     run(loaded, Aim(), steps=70)
     assert loaded.updates > agent.updates > 0 and isinstance(loaded.optimizer, keras.optimizers.RMSprop)
-    assert np.array_equal(loaded.snapshot(), agent.snapshot()) and not np.array_equal(before, agent.snapshot())
+    assert np.array_equal(latest_weights(loaded), latest_weights(agent)) and not np.array_equal(
+        before, latest_weights(agent)
+    )
     assert loaded.value(0) == agent.value(0)
 
 
@@ -93,7 +95,9 @@ def test_set_weights_is_seen_by_acting_and_by_the_target():
     run(agent, steps=70, eval_every=35, eval_episodes=1)
     model.set_weights([weight + 1 for weight in model.get_weights()])
     np.testing.assert_allclose(agent.q_values(STATE), model(STATE[None])[0], rtol=1e-5)
-    assert np.array_equal(agent.target(STATE[None]), model(STATE[None]))
+    expected = model(STATE[None])
+    run(agent, steps=1)
+    assert np.array_equal(agent.target(STATE[None]), expected) and np.array_equal(model(STATE[None]), expected)
 
 
 def test_a_shared_trunk_stays_shared_or_loading_refuses(reloaded):
@@ -176,7 +180,7 @@ def python(code, **variables):
 def test_an_exported_policy_opens_without_rlcourse(tmp_path):
     dueling, sac = quick("DQN", dueling=True), quick("SAC", Aim(), normalize_observations=True)
     run(dueling, steps=100, eval_every=50, eval_episodes=1), run(sac, Aim(), steps=70, eval_every=35)
-    dueling.best_weights = dueling.snapshot() + 0.5
+    dueling.best_weights = latest_weights(dueling) + 0.5
     dueling.export(tmp_path / "dueling.keras"), sac.export(tmp_path / "sac.keras")
     output = python(
         f"import os, sys, keras, numpy as np; os.chdir({str(tmp_path)!r}); load = keras.saving.load_model\n"
@@ -196,7 +200,7 @@ def test_global_keras_settings_do_not_change_a_default_agent(name, value):
     def trained():
         env = AnySpaces(spaces.Box(0, 255, (6, 6, 2), np.uint8), spaces.Discrete(2))
         run(agent := quick("DQN", env, dueling=True, batch_size=4), env, steps=60)
-        return agent.snapshot()
+        return latest_weights(agent)
 
     expected, usual, change = trained(), getattr(keras.config, name)(), getattr(keras.config, f"set_{name}")
     change(value)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 import rlcourse as rl
 from rlcourse.nn.fast.graphs import trace
-from tests.helpers import AnySpaces, Counter, Match, quick, run
+from tests.helpers import AnySpaces, Counter, Match, latest_weights, quick, run
 
 CATCH = "rlcourse/CatchStacked-v0"
 
@@ -41,7 +41,7 @@ def test_sharing_frames_changes_nothing_that_is_learned(tmp_path):
     run(plain, CATCH, steps=100), run(shared, CATCH, steps=100, out=tmp_path)
     run(plain, CATCH, steps=60)
     assert plain.updates > shared.updates > 0
-    assert np.array_equal(plain.snapshot(), rl.resume(tmp_path, steps=160).snapshot())
+    assert np.array_equal(latest_weights(plain), latest_weights(rl.resume(tmp_path, steps=160)))
 
 
 def test_a_convolution_of_ones_own_trains():

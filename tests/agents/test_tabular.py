@@ -158,13 +158,6 @@ def test_evaluating_and_resuming_change_nothing(kind, tmp_path):
     assert np.array_equal(resumed.table, alone.table)
 
 
-def test_greedy_acting_uses_the_best_weights_and_learning_leaves_them_alone():
-    agent = rl.QLearning(Match(), step_size=1, epsilon=0)
-    agent.best_weights = agent.snapshot()
-    agent.learn(rl.Transition(5, 7, 1.0, 5, True))
-    assert (agent.act(5), agent.act(5, explore=True)) == (5, 7)
-
-
 @pytest.mark.parametrize(
     ("space", "count"),
     [

@@ -9,7 +9,8 @@ import pytest
 import rlcourse as rl
 from rlcourse.core.adapters import as_agent
 from rlcourse.core.environments.copying import copy_env
-from rlcourse.core.loop import play
+from rlcourse.core.environments.stepping import Envs
+from rlcourse.core.loop import rounds
 from rlcourse.core.seeds import episode_seeds
 from tests.helpers import ROOT, Counter, Masked
 
@@ -50,7 +51,8 @@ def test_legal_actions_arrive_from_the_first_move(key):
 
 def test_envs_take_turns_and_the_budget_cuts_each_open_episode():
     envs = [Counter(2), Counter(9)]
-    steps = list(play(as_agent(left, envs[0]), envs, itertools.count(), steps=6))
+    played = rounds(as_agent(left, envs[0]), Envs(envs, itertools.count()), explore=True, training=True, steps=6)
+    steps = list(itertools.chain(*played))
     assert [step.env_index for step in steps] == [0, 1] * 3
     assert [step.next_observation[0] for step in steps] == [1, 1, 2, 2, 1, 3]
     assert [step.cut_off for step in steps] == [False] * 4 + [True] * 2

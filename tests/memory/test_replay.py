@@ -55,3 +55,31 @@ def test_no_span_crosses_an_abandoned_episode_or_another_env():
         rl.Transition(8, 0, 2, 9, True, first=True),
     ]
     assert spans(steps) == [(0, 1, 1.0, 0.5, False), (8, 9, 2.0, 0.5, True)]
+
+
+@pytest.mark.parametrize("kind", [rl.ReplayMemory, rl.PrioritizedMemory])
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ((0, 0), (0.5, 0.9)),
+        (False, 5),
+        (np.uint8(1), -300),
+        (np.float32(1), 1e60),
+        ("a", "longer"),
+        (np.int32(0), 2**40),
+    ],
+)
+def test_a_value_is_never_cut_to_the_type_of_the_first(kind, first, later):
+    memory, rng = kind(1), np.random.default_rng(0)
+    memory.add({"value": first})
+    memory.sample(1, rng)
+    memory.add({"value": later})
+    assert np.array_equal(memory.sample(1, rng)["value"][0], later)
+
+
+def test_a_value_of_another_shape_is_refused_and_costs_no_item():
+    memory = rl.ReplayMemory(1)
+    memory.add({"position": (1, 2)})
+    with pytest.raises(rl.RlcourseError, match="shape"):
+        memory.add({"position": 3})
+    assert memory.sample(1, np.random.default_rng(0))["position"].tolist() == [[1, 2]]

@@ -10,7 +10,7 @@ from rlcourse.agents import dqn
 from rlcourse.nn.fast import graphs
 from rlcourse.nn.fast.flat_adam import FlatAdam
 from rlcourse.nn.optimizers import descend, make_optimizer
-from tests.helpers import quick, run
+from tests.helpers import latest_weights, quick, run, vector_of
 
 SCALE = 1.0
 
@@ -109,11 +109,11 @@ def test_a_broken_function_is_named(parts, words):
 
 def test_a_nan_loss_stops_the_run_and_keeps_the_weights():
     agent = quick("DQN", init="keras", td_loss=lambda values, targets: dqn.td_loss(values, targets) * np.nan)
-    before = agent.snapshot()
+    before = latest_weights(agent)
     with pytest.raises(rl.NotFiniteError, match="after 59 steps.*loss is nan.*your td_loss"):
         run(agent)
-    assert np.array_equal(agent.snapshot(), before)
-    assert np.array_equal(agent.networks["target"].snapshot(), before)
+    assert np.array_equal(latest_weights(agent), before)
+    assert np.array_equal(vector_of(agent.target), before)
     assert agent.history.stopped == "error" and agent.history.returns
 
 
@@ -131,7 +131,7 @@ def test_without_xla_the_result_is_the_same(monkeypatch):
     monkeypatch.setattr(graphs, "trace", without_xla)
     monkeypatch.setattr(graphs, "_cache", type(graphs._cache)())
     run(plain, steps=100)
-    np.testing.assert_allclose(plain.snapshot(), compiled.snapshot(), atol=2e-4)
+    np.testing.assert_allclose(latest_weights(plain), latest_weights(compiled), atol=2e-4)
 
 
 def test_an_operation_that_xla_lacks_runs_as_a_plain_graph():

@@ -6,8 +6,8 @@ import pytest
 from keras import layers
 
 import rlcourse as rl
-from rlcourse.nn.warmup import observed_returns
-from tests.helpers import Counter, quick, run
+from rlcourse.nn.scaling.warmup import observed_returns
+from tests.helpers import Counter, latest_weights, quick, run, vector_of
 
 ZERO = np.zeros((1, 3), np.float32)
 
@@ -127,7 +127,7 @@ def test_an_agents_init_uses_its_first_steps_and_syncs_the_target(dueling):
     run(agent, Counter(2), steps=53)
     assert (agent.init_reports[0].steps, agent.updates) == (52, 0)
     assert agent.q_values([0]) == pytest.approx([1.25, 1.25])  # The returns are 1.5 and 1.
-    assert np.array_equal(agent.networks["target"].snapshot(), agent.snapshot())
+    assert np.array_equal(vector_of(agent.target), latest_weights(agent))
 
 
 def test_actor_critic_initialises_both_networks():

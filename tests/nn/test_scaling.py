@@ -9,7 +9,7 @@ from gymnasium import spaces
 import rlcourse as rl
 from benchmarks.project_envs import Coins, Greenhouse, Putting, Reservoir
 from rlcourse.core.spaces.encoding import Encoder
-from rlcourse.nn import scaling
+from rlcourse.nn.scaling import layers as scaling
 from tests.helpers import CONTINUOUS, DISCRETE, AnySpaces, Counter, quick, run
 
 
@@ -89,7 +89,7 @@ def test_widening_changes_no_value_and_follows_returns_that_grow():
     agent = quick("DQN", env := Windfall(), dueling=True)
     run(agent, env, steps=240)
     spread, values = float(agent.spread), agent.q_values([295, 290])
-    agent._widen(np.full(3, 7.0))
+    agent.scaler.fit_errors(np.full(3, 7.0), agent.steps)
     assert float(agent.spread) == 8 * spread and np.array_equal(agent.q_values([295, 290]), values)
     run(agent, env, steps=200)
     assert float(agent.spread) > 100 * spread and "widened" in repr(agent.init_reports)

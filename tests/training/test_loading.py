@@ -9,7 +9,7 @@ import pytest
 
 import rlcourse as rl
 from rlcourse.agents import dqn
-from tests.helpers import FIXTURES, quick, run
+from tests.helpers import FIXTURES, latest_weights, quick, run, weights_of
 
 
 def rewritten(source, target, change):
@@ -34,6 +34,7 @@ def test_format_1_opens_whole_with_continuous_actions(name):
     expected = json.loads((FIXTURES / "agents-v1" / "expected.json").read_text())[name]
     agent = rl.load(FIXTURES / "agents-v1" / f"{name}.zip")
     assert agent.act(expected["observation"]) == pytest.approx(expected["action"], rel=1e-4)
+    agent.use_latest_weights()
     assert agent.value(expected["observation"]) == pytest.approx(expected["value"], rel=1e-4)
     assert agent.history.returns == expected["returns"]
 
@@ -68,7 +69,7 @@ def test_a_lambda_layer_is_not_stored(tmp_path):
         assert b"lambda" not in archive.read("description.json").lower()
     with pytest.raises(rl.RlcourseError, match=r"model=\.\.\."):
         rl.load(path)
-    assert np.array_equal(rl.load(path, model=make()).snapshot(), agent.snapshot())
+    assert np.array_equal(latest_weights(rl.load(path, model=make())), latest_weights(agent))
 
 
 def test_a_zip_that_was_repacked_in_a_folder_opens(tmp_path):
@@ -105,7 +106,7 @@ def test_a_model_from_a_newer_keras_opens_unless_it_uses_what_is_new(tmp_path):
         return rl.load(rewritten(original, tmp_path / "later.zip", change))
 
     original = FIXTURES / "agents-v1/own-model.zip"
-    assert np.array_equal(with_option(b"null").snapshot(), rl.load(original).snapshot())
+    assert np.array_equal(latest_weights(with_option(b"null")), latest_weights(rl.load(original)))
     with pytest.raises(rl.RlcourseError, match="a_later_option.*upgrade Keras"):
         with_option(b"3")
 
@@ -116,14 +117,30 @@ def test_a_format_1_checkpoint_ends_where_its_own_release_would_have(name, tmp_p
     shutil.copy(FIXTURES / f"checkpoints-v1/{name}.zip", tmp_path / "checkpoint.zip")
     agent = rl.resume(tmp_path)
     assert agent.updates == expected["updates"]
-    np.testing.assert_allclose(agent.snapshot(), expected["weights"], atol=1e-3)
+    agent.use_latest_weights()
+    weights = [weights_of(agent), *([agent.moments.mean, agent.moments.std] if name == "sac" else [])]
+    np.testing.assert_allclose(np.concatenate(weights), expected["weights"], atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The run began with another")
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("name", ["dqn", "warm-up", "actor-critic", "ppo", "cross-entropy", "td3", "sac", "sarsa"])
+def test_a_later_checkpoint_ends_where_its_own_release_did(name, version, tmp_path):
+    expected = json.loads((FIXTURES / f"checkpoints-v{version}/expected.json").read_text())[name]
+    shutil.copy(FIXTURES / f"checkpoints-v{version}/{name}.zip", tmp_path / "checkpoint.zip")
+    agent = rl.resume(tmp_path)
+    assert agent.updates == expected["updates"]
+    read = agent.act if name in ("td3", "sac") else getattr(agent, "q_values", None) or agent.probabilities
+    np.testing.assert_allclose(read(np.array(expected["observation"])), expected["best"], atol=2e-3)
+    np.testing.assert_allclose(np.ravel(latest_weights(agent)), expected["weights"], atol=2e-3)
 
 
 @pytest.mark.parametrize("name", ["dqn", "actor-critic", "ppo", "cross-entropy", "ddpg", "td3", "sac", "q-learning"])
-def test_format_2_opens_whole(name, recwarn):
-    expected = json.loads((FIXTURES / "agents-v2/expected.json").read_text())[name]
-    agent = rl.load(FIXTURES / f"agents-v2/{name}.zip")
-    assert np.ravel(agent.snapshot()) == pytest.approx(expected["weights"], abs=1e-6)
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_later_format_opens_whole(name, version, recwarn):
+    expected = json.loads((FIXTURES / f"agents-v{version}/expected.json").read_text())[name]
+    agent = rl.load(FIXTURES / f"agents-v{version}/{name}.zip")
+    assert np.ravel(latest_weights(agent)) == pytest.approx(expected["weights"], abs=1e-6)
     assert agent.act(expected["observation"]) == pytest.approx(expected["action"], rel=1e-4)
     assert run(agent, agent.env_info.id, steps=5).steps == 105
     assert not [warning for warning in recwarn if warning.category is rl.RlcourseWarning]

@@ -1,4 +1,4 @@
-"""Acting for several envs at once changes no result, and no transition of a vector env spans a reset."""
+"""Agents act for several envs at once, and no transition of a vector env spans a reset."""
 
 import gymnasium as gym
 import numpy as np
@@ -7,8 +7,7 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
 import rlcourse as rl
 from rlcourse.core import machine
-from rlcourse.nn.fast.predictor import Predictor
-from tests.helpers import Counter, quick, run
+from tests.helpers import QUICK, Counter, Match, quick, run
 
 
 class Recorder(rl.Agent):
@@ -24,13 +23,15 @@ class Recorder(rl.Agent):
 
 
 @pytest.mark.parametrize("mode", list(AutoresetMode), ids=lambda mode: mode.name)
-def test_no_transition_of_a_vector_env_spans_a_reset(mode):
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_no_transition_of_a_vector_env_spans_a_reset(mode, is_wrapped):
     makers = [lambda: Counter(2), lambda: gym.wrappers.TimeLimit(Counter(9), 3)]
-    if mode is AutoresetMode.SAME_STEP:  # There Gymnasium itself loses the last observation of a reused array.
-        with pytest.warns(rl.RlcourseWarning, match="Return a copy"):
-            run(Recorder(Counter()), SyncVectorEnv(makers, autoreset_mode=mode), steps=8)
+    wrap = gym.wrappers.vector.RecordEpisodeStatistics if is_wrapped else lambda vector: vector
+    if mode is AutoresetMode.SAME_STEP and is_wrapped:  # Gymnasium itself loses the last observation of a reused array.
+        with pytest.raises(rl.RlcourseError, match="Return a copy"):
+            run(Recorder(Counter()), wrap(SyncVectorEnv(makers, autoreset_mode=mode)), steps=8)
         makers = [lambda make=make: gym.wrappers.TransformObservation(make(), np.copy, None) for make in makers]
-    vector = SyncVectorEnv(makers, copy=False, autoreset_mode=mode)
+    vector = wrap(SyncVectorEnv(makers, copy=False, autoreset_mode=mode))
     agent = Recorder(vector)
     history = rl.train(agent, vector, steps=25, eval_every=10, eval_episodes=1)
     assert len(agent.seen) == 25 and history.eval_returns[0] == 2
@@ -73,30 +74,6 @@ def test_what_a_vector_env_cannot_honour_is_refused():
             rl.train(Recorder(vector), vector, steps=10, **options)
 
 
-@pytest.mark.parametrize(("name", "env"), [("DQN", "CartPole-v1"), ("PPO", "Pendulum-v1")])
-def test_one_pass_for_all_envs_gives_the_same_run_and_the_same_evaluation(name, env, monkeypatch):
-    calls, call = [], Predictor.__call__
-    monkeypatch.setattr(Predictor, "__call__", lambda *given: calls.append(1) or call(*given))
-    together, apart = quick(name, env), quick(name, env)
-    apart.prepare_for = lambda observations, explore: None
-    counts = []
-    for agent in (together, apart):
-        calls.clear()
-        run(agent, env, steps=400, num_envs=4)
-        counts.append(len(calls))
-    assert np.array_equal(together.snapshot(), apart.snapshot()) and counts[0] < 0.6 * counts[1]
-    calls.clear()
-    side_by_side = rl.evaluate(together, env, episodes=23, seed=1, max_steps=40)
-    assert len(calls) < sum(side_by_side.lengths) / 3
-    assert side_by_side == rl.evaluate(together, gym.make(env), episodes=23, seed=1, max_steps=40)
-
-
-def test_a_vector_env_that_was_made_from_a_generator_is_evaluated():
-    vector = SyncVectorEnv([lambda: Counter(2)] * 2)
-    vector.env_fns = iter(())  # As Gymnasium 1.3's make_vec leaves it.
-    assert rl.train(Recorder(vector), vector, steps=8, eval_every=8, eval_episodes=1).eval_returns == [2, 2]
-
-
 @pytest.mark.parametrize(("chosen", "during"), [(None, 1), ("2", 2)])
 def test_numpy_has_one_thread_during_training_unless_the_user_chose(chosen, during, monkeypatch):
     for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
@@ -131,12 +108,78 @@ def test_whatever_the_budget_no_episode_or_actor_starts_in_the_middle(mode, wrap
         assert len(actors) == len(history.episodes) == sum(step.done for step in agent.seen)
 
 
-def test_a_reused_array_inside_a_dict_is_warned_of():
-    def make():
-        env = Counter(2)
-        space = gym.spaces.Dict(x=env.observation_space)
-        return gym.wrappers.TransformObservation(env, lambda x: {"x": x}, space)
+class InArrays(rl.Agent):
+    """Learns which action pays, with the array methods alone."""
 
-    vector = SyncVectorEnv([make], autoreset_mode=AutoresetMode.SAME_STEP)
-    with pytest.warns(rl.RlcourseWarning, match="Return a copy"):
-        run(Recorder(vector), vector, steps=4)
+    def __init__(self, env, seed=0):
+        super().__init__(env, seed=seed)
+        self.paid, self.sizes = np.zeros((8, 8)), []
+
+    def act_many(self, observations, legal=None, *, explore=False):
+        self.sizes.append(len(observations))
+        return self.rng.integers(5, 8, len(observations)) if explore else self.paid[observations, 5:].argmax(1) + 5
+
+    def learn_many(self, steps):
+        assert steps[0].reward == steps.reward[0] and steps.done.all()
+        np.add.at(self.paid, (steps.observation, steps.action), steps.reward)
+
+
+def test_an_own_agent_with_the_array_methods():
+    agent = InArrays(Match())
+    assert run(agent, Match, steps=102, num_envs=4).steps == 102 and agent.sizes == [4] * 25 + [2]
+    assert rl.evaluate(agent, Match).mean == 1 and agent.act(6) == 6
+    agent.learn(rl.Transition(6, 7, 1e3, 6, True))
+    assert agent.act(6) == 7
+
+
+def test_an_agent_with_act_many_is_evaluated_side_by_side_to_the_same_result():
+    class Lean(rl.Agent):
+        most = 0
+
+        def act_many(self, observations, legal=None, *, explore=False):
+            self.most = max(self.most, len(observations))
+            return (observations[:, 2] > 0).astype(int)
+
+    agent = Lean("CartPole-v1")
+    apart = rl.evaluate(agent, gym.make("CartPole-v1"), episodes=23, seed=1)
+    assert agent.most == 1 and rl.evaluate(agent, "CartPole-v1", episodes=23, seed=1) == apart and agent.most == 20
+
+
+@pytest.mark.parametrize(
+    ("name", "env", "options"),
+    [
+        ("DQN", "CartPole-v1", {"sampler_decay": 0.9}),
+        ("PPO", "CartPole-v1", {}),
+        ("DDPG", "Pendulum-v1", {"noise": "ou"}),
+    ],
+)
+def test_a_variants_act_and_learn_are_called_for_every_step_in_turn(name, env, options):
+    calls = []
+
+    class Noting:
+        def act(self, observation, *, explore=False, legal=None):
+            calls.append("a")
+            return super().act(observation, explore=explore, legal=legal)
+
+        def learn(self, transition):
+            calls.append("l")
+            super().learn(transition)
+
+    agent = type("Variant", (Noting, getattr(rl, name)), {})(env, seed=0, **QUICK[name], **options)
+    run(agent, env, steps=90, num_envs=3)
+    assert "".join(calls) == "al" * 90 and agent.steps == 90 and agent.updates
+
+
+def test_several_envs_meet_each_budget_and_evaluation_exactly():
+    assert len(run(InArrays(Match()), Match, steps=None, episodes=10, num_envs=4).returns) == 10
+    assert run(InArrays(Match()), Match, steps=35, num_envs=4, eval_every=10).eval_steps == [0, 10, 20, 30, 35]
+
+
+@pytest.mark.parametrize("wrap", [lambda vector: vector, gym.wrappers.vector.RecordEpisodeStatistics])
+def test_a_vector_envs_normalising_statistics_stay_with_the_agent(wrap):
+    def make():
+        return gym.wrappers.NormalizeObservation(Counter(9))
+
+    run(agent := Recorder(make()), wrap(SyncVectorEnv([make] * 3)), steps=900)
+    seen = np.ravel(rl.rollout(agent, make).observations)
+    assert seen == pytest.approx((np.arange(10) - 4.5) / np.arange(10).std(), abs=0.05)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import rlcourse as rl
-from tests.helpers import FIXTURES, ROOT, Counter, Crash, command, quick, run
+from tests.helpers import FIXTURES, ROOT, Counter, Crash, command, latest_weights, quick, run
 
 OPTIONS = {"steps": 700, "eval_every": 130, "eval_episodes": 2, "log_every": 100, "save_every": 60}
 
@@ -46,8 +46,8 @@ def test_a_resumed_run_matches_the_unbroken_one(name, tmp_path):
         file.write("3")  # Half a row.
     resumed = rl.resume(tmp_path / "b")
     assert resumed.history == unbroken.history
-    assert np.array_equal(resumed.snapshot(), unbroken.snapshot())
-    assert np.array_equal(resumed.best_weights, unbroken.best_weights)
+    assert np.array_equal(latest_weights(resumed), latest_weights(unbroken))
+    assert resumed.best_weights.equals(unbroken.best_weights)
     for file in ("history.csv", "evaluations.csv", "metrics.csv"):
         a, b = ([r for r in rows(tmp_path / folder / file) if r.get("metric") != "train_seconds"] for folder in "ab")
         assert a == b

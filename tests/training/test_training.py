@@ -92,7 +92,7 @@ def test_the_best_weights_act_and_the_learner_keeps_its_own():
     history = rl.train(agent, Match(), steps=600, eval_every=100, callbacks=[Ruin()])
     assert (history.best_step, history.eval_returns[-1]) == (500, 0)
     assert rl.evaluate(agent, Match()).mean == 1
-    assert rl.evaluate(agent, Match(), explore=True).mean == 0
+    assert agent.table.argmax(axis=1).tolist() == [0, 1, 2]
     rl.train(agent, Match(), steps=1, keep_best=False)
     assert rl.evaluate(agent, Match()).mean == 0
 

@@ -59,11 +59,11 @@ def test_the_doctor_does_not_blame_seeding_for_a_normalising_wrapper():
     assert diagnosis.ok and "normalising" in {finding.topic for finding in diagnosis.findings}
 
 
-def test_a_rounded_action_is_traced_back_to_the_policys_own_distribution():
+def test_a_rounded_action_keeps_the_sample_as_it_was_drawn():
     gaussian, rng = Gaussian(Bounds(gym.spaces.Box(0, 2, (1,), np.int64), "PPO")), np.random.default_rng(0)
     outputs = np.tile([0.3, 0.0], (5_000, 1))  # A mean of 0.3, and a deviation of 0.5.
-    played = [rl.Transition(0, gaussian.sample(row, None, rng), 0, 0, False) for row in outputs]
-    samples = gaussian.unrounded(gaussian.taken(played)["action"], outputs, rng)
+    played = [rl.Transition(0, action, 0, 0, False) for action in gaussian.sample(outputs, None, rng)]
+    samples = gaussian.taken(played)["action"]
     assert (samples.mean(), samples.std()) == pytest.approx((0.3, 0.5), abs=0.03)
     assert [gaussian.bounds.action(np.tanh(u)) for u in samples] == [step.action for step in played]
 

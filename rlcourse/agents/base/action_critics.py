@@ -5,14 +5,15 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
-from rlcourse.agents.base.neural import Batch, NeuralAgent
+from rlcourse.agents.base.neural import NeuralAgent, Tensors
 from rlcourse.agents.base.replay_feed import ReplayFeed, Span, make_memory
 from rlcourse.agents.dqn import move_target, soft_update, td_loss, td_target
 from rlcourse.core.spaces.bounds import Bounds
-from rlcourse.core.transition import Transition
-from rlcourse.memory.replay import Item
+from rlcourse.core.transition import Steps
+from rlcourse.memory.storage import Item
+from rlcourse.nn.fast.predictor import Predictor
+from rlcourse.nn.models import Form
 from rlcourse.nn.optimizers import descend
-from rlcourse.nn.scaling import MAX_ERROR
 from rlcourse.storage.named_arrays import Arrays
 
 
@@ -33,31 +34,24 @@ class ActionCriticAgent(NeuralAgent):
     def _build_critics(self, n_steps: int = 1) -> None:
         settings = self.settings
         names = [name for name in self.components if "critic" in name]
-        self.critics = [self._model(name, 1, action_size=self.bounds.size, values=True) for name in names]
+        self.critics = [self._model(name, Form(1, gives_values=True, action_size=self.bounds.size)) for name in names]
         self.target_critics = [self._target(name, self.bounds.size) for name in names]
-        self.critic_optimizers = [self._optimizer(c.trainable_weights, "critic_learning_rate") for c in self.critics]
+        self.critic_optimizers = [self._optimizer(c, "critic_learning_rate") for c in self.critics]
         self.memory = make_memory(settings, self.own_parts.get("memory"))
         self.replay = ReplayFeed(self.memory, settings, self.encode, self._about_action, n_steps)
-        self.update = self._compiled(self.gradient_step)  # rl.compiled(self.gradient_step)
-        self._init(values=names, steps=settings.warmup_steps, enough=32)
+        self.predict_value = Predictor(self.critics[0], eager=settings.eager)
+        self._prepare(warmup_steps=settings.warmup_steps, scaling_steps=32)
 
-    def learn(self, transition: Transition) -> None:
-        self.steps += 1
-        self.replay.add(transition)
-        if self.warming_up:
-            self._warm_up(transition)
+    def learn_many(self, steps: Steps) -> None:
+        self.replay.add(steps)
+        if self.spent_on_warmup(steps):
             return
-        if self.awaits_reward and transition.reward:
-            self._take_first_reward(transition.reward)
-        if self.replay.is_due(self.steps):
+        for _ in range(self.replay.rounds_due(self.steps, len(steps))):
             batches = self._complete(self.replay.draw(self.rng))
-            self.metrics.update(self.update.stacked(batches))
-            self.updates += self.settings.gradient_steps
+            self.take_gradient_steps(batches)
             self.replay.report(batches, self.update.results)
-            if np.square(errors := self.update.results.get("td_error", 0.0)).mean() > MAX_ERROR:
-                self._widen(errors)
 
-    def improve_critics(self, batch: Batch, targets: Tensor) -> dict[str, Tensor]:
+    def improve_critics(self, batch: Tensors, targets: Tensor) -> Tensors:
         """Move each critic one step toward `targets`, and return the first one's losses."""
         results = []
         spread = self.spread  # Losses are measured in this, so that the rewards' units do not matter.
@@ -81,7 +75,7 @@ class ActionCriticAgent(NeuralAgent):
         raise NotImplementedError
 
     def _critic_value(self, encoded: np.ndarray, unit_action: np.ndarray) -> float:
-        return float(self.networks["critic"](np.concatenate([encoded.ravel(), unit_action])[None])[0, 0])
+        return float(self.predict_value(np.concatenate([encoded.ravel(), unit_action])[None])[0, 0])
 
     def _about_action(self, span: Span) -> Item:
         return {"action": self.bounds.unit(span.first.action)}

@@ -7,15 +7,14 @@ from fnmatch import fnmatchcase
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvInfo, EnvLike
-from rlcourse.core.saving.contents import Description
 from rlcourse.core.settings import as_settings, describe_settings, make_settings
-from rlcourse.core.transition import Transition
 from rlcourse.core.user_code import is_own_class
 from rlcourse.errors import NotFiniteError, RlcourseError, suggest
-from rlcourse.storage.named_arrays import Arrays, prefixed
+from rlcourse.storage.archive import Json
 
 Function = Callable[..., Any]
 
@@ -33,8 +32,8 @@ class BuiltInAgent(Agent):
     functions: ClassVar[tuple[Function, ...]] = ()  # The static methods.
     _equations: ClassVar[dict[str, Function]] = {}  # The same, by attribute.
     components: ClassVar[tuple[str, ...]] = ()  # Keywords that take an object: a model, a memory.
-    presets: ClassVar[dict[str, dict[str, Any]]] = {}  # Tuned settings by env id, in which * matches anything.
-    _saved_settings: dict[str, Any] | None = None  # `load` sets these, to take the place of the preset's.
+    presets: ClassVar[dict[str, Json]] = {}  # Tuned settings by env id, in which * matches anything.
+    _saved_settings: Json | None = None  # `load` sets these, to take the place of the preset's.
 
     def __init_subclass__(cls) -> None:
         if not is_own_class(cls):
@@ -49,7 +48,9 @@ class BuiltInAgent(Agent):
         has_own_init = is_own_class(next(kind for kind in cls.__mro__ if "__init__" in vars(kind)))
         cls.__signature__ = None if has_own_init else _signature(cls)  # type: ignore[attr-defined]
 
-    def __init__(self, env: EnvLike | EnvInfo, *, seed: int | None = None, preset: bool = True, **options: Any) -> None:
+    def __init__(
+        self, env: EnvLike | EnvInfo, *, seed: int | None = None, preset: bool = True, **options: object
+    ) -> None:
         """Any other keyword is one of `Settings`, or replaces a function or an object. `help()` lists them."""
         earlier = set(vars(self)) - {"_saved_settings"}
         super().__init__(env, seed=seed)
@@ -70,27 +71,17 @@ class BuiltInAgent(Agent):
                 setattr(self, attribute, self._adapted(self.own_parts[function.__name__], function))
         self._untracked |= set(vars(self)) - earlier - {"steps", "updates", "rng", "metrics"}
         self._build()
-        if type(self)._state is not BuiltInAgent._state:
-            self._untracked |= set(vars(self)) - earlier - {"steps", "updates", "rng", "metrics"}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.env_info.id or 'own env'}, seed={self.seed}, {self.steps:,} steps)"
 
-    def learn(self, transition: Transition) -> None:
-        self.steps += 1
-        self._learn(transition)
+    def count(self, steps: int = 1) -> None:
+        """All learning begins with this."""
+        if self.missing_parts:
+            self._require_trainable()
+        self.steps += steps
 
-    def snapshot(self) -> np.ndarray | None:
-        """Greedy acting reads `best_weights` itself, so the models and tables always hold the latest weights."""
-        return None
-
-    def lack(self, names: list[str]) -> None:
-        """Note which of the user's parts were not passed to `load`. Without them, the agent can only act."""
-        self.missing_parts = names
-        if names:
-            self.learn = lambda transition: self.require_parts()  # type: ignore[method-assign]
-
-    def require_parts(self) -> None:
+    def _require_trainable(self) -> None:
         if self.missing_parts:
             keywords = ", ".join(f"{name}=..." for name in self.missing_parts)
             raise RlcourseError(
@@ -103,40 +94,15 @@ class BuiltInAgent(Agent):
     def _build(self) -> None:
         """Make the networks, tables and memories that `self.settings` and `self.own_parts` describe."""
 
-    def _learn(self, transition: Transition) -> None:
-        raise NotImplementedError
+    def _recipe(self) -> Json:
+        parts = sorted({*self.own_parts, *self.missing_parts})
+        settings = dataclasses.asdict(self.settings)
+        return {"agent": self.name, "settings": settings, "plan": self.plan, "own_parts": parts, "models": {}}
 
-    def _state(self) -> Arrays:
-        """Return what has been learned, as named arrays. It is then saved in place of what `_build` makes."""
-        return {}
-
-    def _restore(self, state: Arrays) -> None:
-        """The reverse of `_state`."""
-
-    def _experience(self) -> Arrays:
-        """Return what has been seen and is still to be learned from. A checkpoint holds it; a saved agent does not."""
-        return {}
-
-    def _restore_experience(self, experience: Arrays) -> None:
-        """The reverse of `_experience`."""
-
-    def _contents(self, *, experience: bool) -> tuple[Description, Arrays]:
-        description = {
-            "agent": self.name,
-            "settings": dataclasses.asdict(self.settings),
-            "plan": self.plan,
-            "own_parts": sorted({*self.own_parts, *self.missing_parts}),
-            "models": {},
-        }
-        arrays = self._state() | (prefixed("experience", self._experience()) if experience else {})
-        if self.best_weights is not None:
-            arrays["best_weights"] = self.best_weights
-        return description, arrays
-
-    def _loaded(self, saved: Description) -> None:
+    def _loaded(self) -> None:
         """Called once `load` has restored everything."""
 
-    def _settle(self, tuned: dict[str, Any], given: dict[str, Any]) -> Any:
+    def _settle(self, tuned: Json, given: Json) -> Any:
         return make_settings(self.Settings, tuned | given)
 
     def _adapted(self, own: Function, ours: Function) -> Function:
@@ -145,7 +111,7 @@ class BuiltInAgent(Agent):
             raise RlcourseError(f"{ours.__name__} must be a function: pass its name, with no brackets after it.")
         return own
 
-    def _require_shape(self, name: str, result: Any, shape: tuple[int, ...]) -> np.ndarray:
+    def _require_shape(self, name: str, result: ArrayLike | None, shape: tuple[int, ...]) -> np.ndarray:
         """Check what one of the replaceable NumPy functions has returned."""
         if result is None or np.shape(result) != shape:
             got = "None" if result is None else f"shape {np.shape(result)}"
@@ -154,7 +120,7 @@ class BuiltInAgent(Agent):
             raise NotFiniteError(f"{name} returned NaN or infinity at step {self.steps:,}. Look for a 0/0 in it.")
         return np.asarray(result)
 
-    def _sort_options(self, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _sort_options(self, options: Json) -> tuple[Json, Json]:
         """Split keywords into the user's own parts and settings."""
         defaults = {function.__name__: function for function in self.functions}
         names = [field.name for field in dataclasses.fields(self.Settings)]

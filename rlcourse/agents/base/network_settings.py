@@ -2,17 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from rlcourse.core.settings import setting
-
-
-@dataclass(frozen=True, kw_only=True)
-class InitSettings:
-    init_steps: int | None = setting(None, "Random steps for `init`'s statistics, at least. None chooses.", low=1)
-    init_bias: bool = setting(True, "Whether `init` sets the value output's bias, or mean.")
-    init_kernel: bool = setting(True, "Whether `init` sets the value output's kernel, or spread.")
-    init_bound: float | None = setting(None, "The optimistic value. None estimates it.", low=-np.inf)
+from rlcourse.nn.scaling.scaler import InitSettings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,11 +2,11 @@
 
 import tomllib
 from importlib import resources
-from typing import Any
 
 import rlcourse
 from rlcourse.agents.base.builtin import BuiltInAgent
 from rlcourse.errors import RlcourseError, suggest
+from rlcourse.storage.archive import Json
 
 AGENTS = {
     "actor-critic": "ActorCritic",
@@ -41,7 +41,7 @@ def agent_class(name: str) -> type[BuiltInAgent]:
     return getattr(rlcourse, AGENTS[agent_name(name)])
 
 
-def load_presets(name: str) -> dict[str, dict[str, Any]]:
+def load_presets(name: str) -> dict[str, Json]:
     """Return the settings that replace an agent's defaults, by env id, in which * matches anything.
 
     A keyword from the user beats them. A `train` table holds defaults for `rlcourse.train`, and its target applies

@@ -10,11 +10,12 @@ import numpy as np
 from rlcourse.agents.base.network_settings import ValueInitSettings
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.encoding import Encoder
-from rlcourse.core.transition import Transition
+from rlcourse.core.transition import Steps, Transition
 from rlcourse.errors import RlcourseError
 from rlcourse.memory.episodic import EpisodicMemory
 from rlcourse.memory.prioritized import PrioritizedMemory
-from rlcourse.memory.replay import Item, Memory, ReplayMemory
+from rlcourse.memory.replay import Memory, ReplayMemory
+from rlcourse.memory.storage import Item
 from rlcourse.storage.named_arrays import Arrays
 
 
@@ -84,12 +85,17 @@ class ReplayFeed:
         self._about_actions = about_actions
         self._window = NStepWindow(n_steps, settings.gamma)
 
-    def add(self, transition: Transition) -> None:
-        memory = self._memory
-        if not isinstance(memory, EpisodicMemory):
-            for span in self._window.push(transition):
-                memory.add(self._item(span))
-            return
+    def add(self, steps: Steps) -> None:
+        for transition in steps.rows:
+            if isinstance(self._memory, EpisodicMemory):
+                self._add_to_episode(self._memory, transition)
+            elif self._window.n_steps == 1:
+                self._memory.add(self._item(Span(transition, transition, transition.reward, self._settings.gamma)))
+            else:
+                for span in self._window.push(transition):
+                    self._memory.add(self._item(span))
+
+    def _add_to_episode(self, memory: EpisodicMemory, transition: Transition) -> None:
         # An episodic memory keeps single steps, and joins them when it is asked for a batch.
         if transition.first:  # The episode before may have been abandoned.
             memory.end_episode(transition.env_index)
@@ -98,13 +104,15 @@ class ReplayFeed:
         if transition.done:
             memory.end_episode(transition.env_index)
 
-    def is_due(self, steps: int) -> bool:
+    def rounds_due(self, total: int, new: int) -> int:
+        """Return how many rounds of learning the `new` steps have brought, now that there are `total`."""
         settings = self._settings
-        if steps % settings.update_every:
-            return False
+        due = total // settings.update_every - (total - new) // settings.update_every
+        if not due:
+            return 0
         # A loaded agent is past its warm-up, but has an empty memory to fill again.
         enough = min(settings.warmup_steps, settings.memory_size, settings.batch_size)
-        return len(self._memory) >= (1 if isinstance(self._memory, EpisodicMemory) else max(1, enough))
+        return due if len(self._memory) >= (1 if isinstance(self._memory, EpisodicMemory) else max(1, enough)) else 0
 
     def draw(self, rng: np.random.Generator) -> Arrays:
         """Return arrays of shape (gradient_steps, batch_size, ...). With replacement, one big draw serves for all."""
@@ -155,8 +163,3 @@ def make_memory(settings: ReplaySettings, own: Memory | None) -> Memory:
             "such as ReplayMemory(100_000)."
         )
     return own
-
-
-def sampler_rate(decay: float, episodes: int, env_index: int) -> float:
-    """Return how much an env explores under `sampler_decay`: less than the env before it, and less each episode."""
-    return decay ** (episodes + 1) / (env_index + 1)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from rlcourse.core.transition import Action, Observation
+
 
 class Node:
     """A state that the search has reached, and what it has found out about each legal action there.
@@ -15,9 +17,9 @@ class Node:
     """
 
     env_name = ""  # A root has the name of the env's class, so that a picture can suit it,
-    action: Any = None  # and the action that the search settled on.
+    action: Action = None  # and the action that the search settled on.
 
-    def __init__(self, observation: Any, player: Any, actions: list[Any]) -> None:
+    def __init__(self, observation: Observation, player: Any, actions: list[Any]) -> None:
         self.observation, self.player, self.actions = observation, player, actions
         self.visits, self.values = np.zeros(len(actions), int), np.zeros(len(actions))
         self.priors: np.ndarray | None = None

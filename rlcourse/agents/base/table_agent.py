@@ -1,7 +1,7 @@
 """What the agents without a network share: a table with a row for each observation and a column for each action."""
 
 import math
-from typing import Any
+from typing import ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from rlcourse.agents.base.builtin import BuiltInAgent
 from rlcourse.core.spaces.encoding import Indexer, discrete_actions
+from rlcourse.core.transition import Action, Legal, Observation
 from rlcourse.errors import RlcourseError
 
 MAX_ENTRIES = 10_000_000  # 80 MB.
@@ -17,19 +18,19 @@ MAX_ENTRIES = 10_000_000  # 80 MB.
 class TableAgent(BuiltInAgent):
     """Keeps the value of each action in `table`, and takes the action of highest value."""
 
+    weight_names: ClassVar[tuple[str, ...]] = ()  # One that keeps its best weights names its table here.
     table: np.ndarray
 
-    def q_values(self, observation: Any) -> np.ndarray:
-        """Return the value of each action, as greedy acting sees it."""
-        table = self.table if self.best_weights is None else self.best_weights
-        return table[self.states.index(observation)].copy()
+    def q_values(self, observation: Observation) -> np.ndarray:
+        """Return the value of each action."""
+        return self.table[self.states.index(observation)].copy()
 
-    def act(self, observation: Any, *, explore: bool = False, legal: Any = None) -> Any:
+    def act(self, observation: Observation, *, explore: bool = False, legal: Legal = None) -> Action:
         if explore:
             return self.actions.chosen(self._explore(self.states.index(observation), legal), legal)
         return self.actions.chosen(self.actions.among(self.q_values(observation), legal).argmax(), legal)
 
-    def _explore(self, state: int, legal: Any) -> int:
+    def _explore(self, state: int, legal: Legal) -> int:
         """Return the action to take in training, as its position among the legal ones."""
         return int(self._row(self.table, state, legal).argmax())
 
@@ -45,20 +46,14 @@ class TableAgent(BuiltInAgent):
             )
         self.table = np.full((self.states.count, self.actions.count), float(initial_value))
 
-    def _row(self, table: np.ndarray, state: int, legal: Any) -> np.ndarray:
+    def _row(self, table: np.ndarray, state: int, legal: Legal) -> np.ndarray:
         """Return the legal actions' entries. It is a copy, so a student's function cannot spoil the table."""
         return self.actions.among(table[state], legal).copy()
 
-    def _require_number(self, name: str, result: Any) -> float:
+    def _require_number(self, name: str, result: float) -> float:
         if isinstance(result, float) and math.isfinite(result):  # The quick way, since this runs at every step.
             return result
         return float(self._require_shape(name, result, ()))
-
-    def _state(self) -> dict[str, np.ndarray]:
-        return {"table": self.table}
-
-    def _restore(self, state: dict[str, np.ndarray]) -> None:
-        self.table = state["table"].astype(float).reshape(self.table.shape)
 
 
 def countable(space: gym.Space) -> gym.Space:

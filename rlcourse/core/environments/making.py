@@ -5,13 +5,12 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import gymnasium as gym
 
 from rlcourse.core.environments.arcade import is_arcade, make_arcade
 from rlcourse.core.environments.copying import copy_env
-from rlcourse.core.environments.vectors import Member
+from rlcourse.core.environments.normalizing import wrappers_of
 from rlcourse.errors import RlcourseError
 
 EnvLike = str | gym.Env | Callable[[], gym.Env]
@@ -36,10 +35,13 @@ class EnvInfo:
     id: str | None
 
 
-def describe(env: EnvLike | EnvInfo) -> EnvInfo:
+def describe(env: EnvLike | EnvInfo | gym.vector.VectorEnv) -> EnvInfo:
     if isinstance(env, EnvInfo):
         return env
-    made = Member(env) if isinstance(env, gym.vector.VectorEnv) else make_env(env)
+    if isinstance(env, gym.vector.VectorEnv):
+        specs = [env.spec, *(member.spec for member in getattr(env.unwrapped, "envs", ()))]
+        return EnvInfo(env.single_observation_space, env.single_action_space, next((s.id for s in specs if s), None))
+    made = make_env(env)
     info = EnvInfo(made.observation_space, made.action_space, getattr(made.unwrapped.spec, "id", None))
     if made is not env:
         made.close()
@@ -51,17 +53,17 @@ def is_instance(env: object) -> bool:
     return hasattr(env, "step") and not isinstance(env, type)
 
 
-def make_env(env: EnvLike, **options: Any) -> gym.Env:
+def make_env(env: EnvLike, **options: object) -> gym.Env:
     """Return the env itself, or a new one from an id, "module:Class" or a factory. `options` go to an id."""
     made = make_unchecked(env, **options)
     _require_gymnasium(made)
     return made
 
 
-def make_unchecked(env: EnvLike, **options: Any) -> Any:
+def make_unchecked(env: EnvLike, **options: object) -> gym.Env:
     if isinstance(env, str):
         return _from_name(env, options)
-    return env() if callable(env) and not is_instance(env) else env
+    return env() if callable(env) and not is_instance(env) else env  # type: ignore[return-value]
 
 
 def env_name(env: EnvLike) -> str:
@@ -72,15 +74,19 @@ def env_name(env: EnvLike) -> str:
 
 
 @contextmanager
-def opened(env: EnvLike) -> Iterator[gym.Env]:
+def opened(env: EnvLike, *, logs: bool = False) -> Iterator[gym.Env]:
     """Yield an env to step, and close it afterwards if it was made here.
 
     An env that is in the middle of a run is copied, so a callback can evaluate without disturbing training.
+    One that is made here keeps no EpisodeLog, unless `logs` is set.
     """
     made = make_env(env)
     owned = made is not env
     if id(made.unwrapped) in _in_use:
         made, owned = copy_env(made), True
+    for wrapper in wrappers_of(made) if owned and not logs else ():
+        if getattr(type(wrapper), "left_out_of_copies", False):
+            vars(wrapper)["step"] = wrapper.env.step
     _in_use.add(id(made.unwrapped))
     try:
         yield made
@@ -92,15 +98,12 @@ def opened(env: EnvLike) -> Iterator[gym.Env]:
 
 def time_limit(env: gym.Env) -> int | None:
     """Return the number of steps after which the env truncates an episode, if it says."""
-    limits = []
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, gym.wrappers.TimeLimit):
-            limits.append(env._max_episode_steps)  # An env without a spec shows its limit nowhere else.
-        env = env.env
+    # An env without a spec shows its limit nowhere else.
+    limits = [w._max_episode_steps for w in wrappers_of(env) if isinstance(w, gym.wrappers.TimeLimit)]
     return min(limits) if limits else getattr(env.spec, "max_episode_steps", None)
 
 
-def _from_name(name: str, options: dict[str, Any]) -> Any:
+def _from_name(name: str, options: dict) -> gym.Env:
     module, _, attribute = name.rpartition(":")
     try:
         if module and hasattr(imported := importlib.import_module(module), attribute):
@@ -113,7 +116,7 @@ def _from_name(name: str, options: dict[str, Any]) -> Any:
         ) from error
 
 
-def _require_gymnasium(env: Any) -> None:
+def _require_gymnasium(env: object) -> None:
     if isinstance(env, gym.vector.VectorEnv):
         raise RlcourseError(
             "This is a vector of environments, which only `train` takes, and only as it is. Pass a single env here, or "

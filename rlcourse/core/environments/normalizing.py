@@ -9,31 +9,42 @@ from contextlib import contextmanager
 import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward
+from gymnasium.wrappers.utils import RunningMeanStd
 
-Statistics = list[tuple[np.ndarray, np.ndarray, float]]  # Each wrapper's mean, variance and count.
+Moments = tuple[np.ndarray, np.ndarray, float]  # A mean, a variance and a count.
+Statistics = list[Moments]  # For each wrapper, from the outermost.
 
 
 def wrappers_of(env: object) -> list[gym.Wrapper]:
     found = []
-    while isinstance(env, gym.Wrapper):
+    while isinstance(env, gym.Wrapper | gym.vector.VectorWrapper):
         found.append(env)
         env = env.env
-    return found
+    return found  # type: ignore[return-value]
 
 
 def normalizers(env: object) -> list[NormalizeObservation]:
-    return [wrapper for wrapper in wrappers_of(env) if isinstance(wrapper, NormalizeObservation)]
+    kinds = NormalizeObservation, gym.wrappers.vector.NormalizeObservation
+    return [wrapper for wrapper in wrappers_of(env) if isinstance(wrapper, kinds)]
 
 
-def read_statistics(env: gym.Env) -> Statistics:
-    return [(np.array(w.obs_rms.mean), np.array(w.obs_rms.var), float(w.obs_rms.count)) for w in normalizers(env)]
+def as_data(moments: RunningMeanStd) -> Moments:
+    return np.array(moments.mean), np.array(moments.var), float(moments.count)
 
 
-def write_statistics(env: gym.Env, statistics: Statistics) -> None:
-    for wrapper, (mean, variance, count) in zip(normalizers(env), statistics):
-        wrapper.obs_rms.mean = mean.copy()
-        wrapper.obs_rms.var = variance.copy()
-        wrapper.obs_rms.count = count
+def from_data(data: Moments) -> RunningMeanStd:
+    moments = RunningMeanStd()
+    moments.mean, moments.var, moments.count = data[0].copy(), data[1].copy(), data[2]
+    return moments
+
+
+def read_statistics(env: object) -> Statistics:
+    return [as_data(wrapper.obs_rms) for wrapper in normalizers(env)]
+
+
+def write_statistics(env: object, statistics: Statistics) -> None:
+    for wrapper, data in zip(normalizers(env), statistics):
+        vars(wrapper.obs_rms).update(vars(from_data(data)))
 
 
 def share_statistics(first: gym.Env, other: gym.Env) -> None:

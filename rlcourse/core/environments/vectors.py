@@ -1,55 +1,154 @@
-"""Gymnasium's vector environments: a stand-in for one of their members, and a member's share of their `info`."""
+"""`Envs` for a Gymnasium vector env, which steps all its members at once and resets them by itself."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
-from typing import Any, NoReturn
 
 import gymnasium as gym
-from gymnasium.vector import VectorEnv
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
 
+from rlcourse.core.environments import normalizing
 from rlcourse.core.environments.copying import copy_env
+from rlcourse.core.environments.making import describe
+from rlcourse.core.environments.stepping import Envs, Seat
+from rlcourse.core.spaces.batches import stack, unstack
+from rlcourse.core.transition import Action, Info, Observation, Steps
 from rlcourse.errors import RlcourseError
 
 
-class Member(gym.Env):
-    """Has the spaces of one env in a vector, for an agent to be made from. It cannot be played on its own."""
+class VectorEnvs(Envs):
+    """No transition spans a reset, in any of the three autoreset modes."""
 
-    def __init__(self, vector: VectorEnv) -> None:
-        self.observation_space, self.action_space = vector.single_observation_space, vector.single_action_space
-        self.spec = vector.spec or next(iter(getattr(vector.unwrapped, "envs", ())), self).spec
+    def __init__(self, vector: VectorEnv, seed: int) -> None:
+        if vector.metadata.get("autoreset_mode") is None:
+            raise RlcourseError('This vector env does not say how it resets. Set its metadata["autoreset_mode"].')
+        self.info, self.count, self.playing = describe(vector), vector.num_envs, []
+        self._vector, self._mode = vector, AutoresetMode(vector.metadata["autoreset_mode"])
+        self._seats = [Seat(index, self.info, seed=seed) for index in range(self.count)]
+        self._resetting: set[Seat] = set()  # Their next step only resets them.
+        self._partial: set[Seat] = set()  # An actor ended the episode and the env did not, so this one began midway.
+        self._has_started = self._members_normalize = False
+        if make := _member_maker(vector):
+            with closing(make()) as member:
+                self._members_normalize = bool(normalizing.normalizers(member))
+                if self._mode is AutoresetMode.SAME_STEP:
+                    _require_new_arrays(member)
 
-    def reset(self, *, seed: int | None = None, options: dict | None = None) -> NoReturn:
-        raise RlcourseError(
-            "An agent that plans needs an env of its own, and a vector env has none. Pass a single env."
-        )
+    def call_up(self, most: int, *, together: bool) -> list[Seat]:
+        if not self._has_started:
+            self._has_started = True
+            self._begin_all(self._seats, *self._vector.reset(seed=self._seats[0].seed))
+        while not self.next_up(most):
+            self.playing = []
+            self.step([])
+        self.playing = self.next_up(most)
+        for seat in self.playing:
+            if seat.is_over:
+                seat.length, seat.is_over = 0, False
+                self._partial.add(seat)
+        return self.playing
 
-    def step(self, action: object) -> NoReturn:
-        self.reset()
+    def next_up(self, most: int) -> list[Seat]:
+        return [seat for seat in self._seats if seat not in self._resetting][:most]
 
-    def __deepcopy__(self, _: object) -> NoReturn:
-        self.reset()
+    def step(self, actions: Sequence[Action]) -> Steps:
+        space, chosen = self.info.action_space, dict(zip(self.playing, actions))
+        # A vector steps all its members or none, so those past the budget need some action too.
+        given = [chosen[seat] if seat in chosen else self._any_action(seat) for seat in self._seats]
+        observations, rewards, terminated, truncated, infos = self._vector.step(stack(space, given))
+        rows, ended = [], (np.asarray(terminated) | truncated).tolist()
+        for seat, seen, info in zip(self._seats, unstack(observations), self._each(infos)):
+            index, is_same_step = seat.index, ended[seat.index] and self._mode is AutoresetMode.SAME_STEP
+            if seat in chosen:
+                last, last_info = (_final(info), info.get("final_info", {})) if is_same_step else (seen, info)
+                reward = float(rewards[index])
+                step = self._advance(seat, chosen[seat], last, reward, terminated[index], truncated[index], last_info)
+                step.cut_off = ended[index] and seat in self._partial
+                rows.append(step)
+            if is_same_step or seat in self._resetting:
+                self._begin(seat, seen, info)
+        over = [seat for seat in self._seats if ended[seat.index]]
+        self._partial.difference_update(over)
+        self._resetting = set(over) if self._mode is AutoresetMode.NEXT_STEP else set()
+        if over and self._mode is AutoresetMode.DISABLED:
+            self._begin_all(over, *self._vector.reset(options={"reset_mask": np.array(ended)}))
+        return Steps(rows, self.info)
+
+    def finish(self, seat: Seat, *, by_the_env: bool) -> None:
+        seat.is_over = not by_the_env
+
+    def statistics(self) -> normalizing.Statistics:
+        found = normalizing.read_statistics(self._vector)
+        if self._members_normalize:  # Each member has its own, which differ little.
+            found.append(normalizing.as_data(self._vector.unwrapped.get_attr("obs_rms")[0]))  # type: ignore[attr-defined]
+        return found
+
+    def carry_on_from(self, statistics: normalizing.Statistics) -> None:
+        normalizing.write_statistics(self._vector, statistics)
+        if self._members_normalize and statistics:
+            copies = [normalizing.from_data(statistics[-1]) for _ in self._seats]
+            self._vector.unwrapped.set_attr("obs_rms", copies)  # type: ignore[attr-defined]
+
+    def _begin_all(self, seats: list[Seat], observations: Observation, infos: Info) -> None:
+        seen, each = unstack(observations), self._each(infos)
+        for seat in seats:
+            self._begin(seat, seen[seat.index], each[seat.index])
+
+    def _any_action(self, seat: Seat) -> Action:
+        is_free = seat.legal is None or seat in self._resetting
+        return self.info.action_space.sample() if is_free else seat.legal[0]  # type: ignore[index]
+
+    def _each(self, infos: Info | list[Info]) -> list[Info]:
+        return infos if isinstance(infos, list) else [_info_of(infos, index) for index in range(self.count)]
 
 
 def recipe_for_one(vector: VectorEnv) -> Callable[[], gym.Env] | None:
     """Return what makes an env like the vector's members, or None if a wrapper round the vector may change them."""
-    while isinstance(vector, gym.wrappers.vector.RecordEpisodeStatistics):
+    while isinstance(vector, gym.wrappers.vector.RecordEpisodeStatistics | gym.wrappers.vector.DictInfoToList):
         vector = vector.env
-    if isinstance(makers := getattr(vector, "env_fns", None), Sequence):
-        return makers[0]
-    if isinstance(vector, gym.vector.SyncVectorEnv):  # Its makers came from a generator, which is now used up.
-        return partial(copy_env, vector.envs[0])
-    if vector is vector.unwrapped and vector.spec:  # An env that is written for many at once, as CartPole is.
-        options = {
-            key: value for key, value in vector.spec.kwargs.items() if key not in ("num_envs", "vectorization_mode")
-        }
+    if vector is not vector.unwrapped:
+        return None
+    if vector.spec and not _member_maker(vector):  # An env that is written for many at once, as CartPole is.
+        options = {k: v for k, v in vector.spec.kwargs.items() if k not in ("num_envs", "vectorization_mode")}
         return partial(gym.make, vector.spec.id, **options)
-    return None
+    return _member_maker(vector)
 
 
-def info_of(infos: dict[str, Any], index: int) -> dict[str, Any]:
-    """A vector's info has an array for each key, and under `_key` a mask of the envs that set it."""
+def _member_maker(vector: VectorEnv) -> Callable[[], gym.Env] | None:
+    base = vector.unwrapped
+    if isinstance(base, gym.vector.SyncVectorEnv):
+        return partial(copy_env, base.envs[0])
+    return base.env_fns[0] if isinstance(base, gym.vector.AsyncVectorEnv) else None
+
+
+def _require_new_arrays(member: gym.Env) -> None:
+    """Under same-step autoreset, an episode's last observation is overwritten before we can copy it."""
+    member.reset(seed=0)
+    last = _arrays(member.step(member.action_space.sample())[0])
+    if any(map(np.shares_memory, last, _arrays(member.reset(seed=0)[0]))):
+        raise RlcourseError(
+            "This env writes each observation into the same array, so Gymnasium's same-step reset overwrites the last "
+            "one of an episode. Return a copy from step() and reset(), or use another autoreset mode."
+        )
+
+
+def _arrays(value: Observation) -> list[np.ndarray]:
+    if isinstance(value, dict | tuple):
+        return [array for part in (value.values() if isinstance(value, dict) else value) for array in _arrays(part)]
+    return [value] if isinstance(value, np.ndarray) else []
+
+
+def _final(info: Info) -> Observation:
+    if "final_obs" not in info:
+        raise RlcourseError('Under same-step autoreset, a vector env must give info["final_obs"].')
+    return info["final_obs"]
+
+
+def _info_of(infos: Info, index: int) -> Info:
+    """A vector's info has an array for each key, and under `_key` a mask of the envs that set it, unless all did."""
     return {
-        key: info_of(values, index) if isinstance(values, dict) else values[index]
+        key: _info_of(values, index) if isinstance(values, dict) else values[index]
         for key, values in infos.items()
-        if f"_{key}" in infos and infos[f"_{key}"][index]
+        if not key.startswith("_") and (f"_{key}" not in infos or infos[f"_{key}"][index])
     }

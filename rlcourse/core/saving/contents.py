@@ -9,22 +9,21 @@ from rlcourse.core.saving.storing import Stored, store
 from rlcourse.core.spaces.as_json import space_to_json
 from rlcourse.core.user_code import is_own_class, names_in
 from rlcourse.errors import RlcourseError, warn
+from rlcourse.storage.archive import Json
 from rlcourse.storage.named_arrays import Arrays, prefixed, under
 
 if TYPE_CHECKING:
     from rlcourse.core.agent import Agent
 
-Description = dict[str, Any]  # JSON.
-
 
 class _Holder:
     """Somewhere to restore a value that is not an attribute."""
 
-    value: Any = None
+    value: object = None
 
 
-def contents(agent: "Agent", *, experience: bool = False) -> tuple[Description, Arrays]:
-    description: Description = {
+def contents(agent: "Agent", *, experience: bool = False) -> tuple[Json, Arrays]:
+    description: Json = {
         "class": type(agent).__name__ if is_own_class(type(agent)) else None,
         "env_id": agent.env_info.id,
         "observation_space": _space(agent, "observation_space"),
@@ -47,7 +46,7 @@ def contents(agent: "Agent", *, experience: bool = False) -> tuple[Description, 
     # Through the class, since an agent may well have an attribute called `state`.
     add("state", _stored_whole(type(agent).state(agent), f"{type(agent).__name__}.state()"))
     for name, snapshot in {"best": agent.best_weights, "latest": agent._latest_weights}.items():
-        if isinstance(snapshot, Stored):
+        if snapshot is not None:
             add(name, snapshot)
     if agent._wrapper_statistics:
         add("wrappers", _stored_whole(agent._wrapper_statistics, "The wrappers' statistics"))
@@ -55,11 +54,10 @@ def contents(agent: "Agent", *, experience: bool = False) -> tuple[Description, 
         plain, others = split_arguments(agent._arguments)
         add("arguments", _stored_whole(plain, "The arguments"))
         description |= {"other_arguments": others, "env_parameter": agent._env_parameter, "env_name": agent._env_name}
-    more_description, more_arrays = agent._contents(experience=experience)
-    return description | more_description, arrays | more_arrays
+    return description | agent._recipe(), arrays
 
 
-def fill(agent: "Agent", saved: Description, arrays: Arrays) -> list[str]:
+def fill(agent: "Agent", saved: Json, arrays: Arrays) -> list[str]:
     """The reverse of `contents`, for an agent that has just been made. Return the names of what did not fit."""
     skipped = restore(agent, section("attributes", saved, arrays))
     if state := value_of("state", saved, arrays):
@@ -70,11 +68,11 @@ def fill(agent: "Agent", saved: Description, arrays: Arrays) -> list[str]:
     return skipped
 
 
-def section(name: str, saved: Description, arrays: Arrays) -> Stored:
+def section(name: str, saved: Json, arrays: Arrays) -> Stored:
     return Stored(saved[name], under(name, arrays))
 
 
-def value_of(name: str, saved: Description, arrays: Arrays) -> Any:
+def value_of(name: str, saved: Json, arrays: Arrays) -> Any:
     restore(holder := _Holder(), section(name, saved, arrays))
     return holder.value
 
@@ -107,7 +105,7 @@ def _is_experience(agent: "Agent", name: str, value: object) -> bool:
     return name in agent._experience_names or (is_memory(value) and not is_own_class(type(value)))
 
 
-def _space(agent: "Agent", name: str) -> Description | None:
+def _space(agent: "Agent", name: str) -> Json | None:
     try:
         return space_to_json(getattr(agent.env_info, name))
     except RlcourseError:  # Loading will ask for the env.

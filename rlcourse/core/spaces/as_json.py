@@ -1,16 +1,15 @@
 """Spaces as JSON, so that a saved agent needs neither its environment nor pickle."""
 
-from typing import Any
-
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
 from rlcourse.core.spaces.encoding import parts
 from rlcourse.errors import RlcourseError
+from rlcourse.storage.archive import Json
 
 
-def space_to_json(space: gym.Space) -> dict[str, Any]:
+def space_to_json(space: gym.Space) -> Json:
     if isinstance(space, spaces.Discrete):
         return {"type": "Discrete", "n": int(space.n), "start": int(space.start)}
     if isinstance(space, spaces.Box):
@@ -27,7 +26,7 @@ def space_to_json(space: gym.Space) -> dict[str, Any]:
     raise RlcourseError(f"A {type(space).__name__} space cannot be saved. Wrap the env so that it has a Box.")
 
 
-def space_from_json(data: dict[str, Any]) -> gym.Space:
+def space_from_json(data: Json) -> gym.Space:
     match data["type"]:
         case "Discrete":
             return spaces.Discrete(data["n"], start=data["start"])
@@ -45,6 +44,6 @@ def space_from_json(data: dict[str, Any]) -> gym.Space:
     raise ValueError(f"unknown space {data['type']!r}")
 
 
-def _bound(values: np.ndarray) -> Any:
+def _bound(values: np.ndarray) -> float | list:
     """An image's bounds are one number, many times over."""
     return values.flat[0].item() if (values == values.flat[0]).all() else values.tolist()

@@ -1,9 +1,8 @@
 """Continuous actions. Algorithms work from -1 to 1, and only this file knows an environment's real range."""
 
-from typing import Any
-
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rlcourse.errors import RlcourseError
 
@@ -28,12 +27,12 @@ class Bounds:
         self._divisor = np.where(self.reach > 0, self.reach, 1)
 
     def action(self, unit: np.ndarray) -> np.ndarray:
-        """Return an action that `env.step` accepts."""
+        """Return an action that `env.step` accepts, or one for each row."""
         real = np.minimum(np.maximum(self.middle + self.reach * unit, self._low), self._high)
         whole = self.space.dtype.kind != "f"
-        return (real.round() if whole else real).astype(self.space.dtype).reshape(self.space.shape)
+        return (real.round() if whole else real).astype(self.space.dtype).reshape(unit.shape[:-1] + self.space.shape)
 
-    def unit(self, action: Any) -> np.ndarray:
+    def unit(self, action: ArrayLike) -> np.ndarray:
         """The reverse of `action`."""
         offset = np.ravel(action) - self.middle
         return (offset / self._divisor).astype(np.float32)

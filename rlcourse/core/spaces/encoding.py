@@ -2,13 +2,13 @@
 
 import functools
 import math
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from rlcourse.core.spaces.batches import Batch, outside, stack, unstack
 from rlcourse.core.transition import Action, Legal, Observation
 from rlcourse.errors import NotFiniteError, RlcourseError, warn
 
@@ -28,28 +28,31 @@ class Encoder:
         self.dtype = np.uint8 if self._is_array and space.dtype in (np.uint8, bool) else np.float32
 
     def __call__(self, observation: Observation) -> np.ndarray:
+        if type(observation) is np.ndarray and observation.shape == self.shape and observation.dtype == self.dtype:
+            return self._finite(observation) if self._is_array else self.many([observation])[0]
+        return self.many([observation])[0]
+
+    def many(self, observations: Sequence[Observation]) -> np.ndarray:
+        return self.batch(stack(self.space, observations))
+
+    def batch(self, observations: Batch) -> np.ndarray:
         try:
-            encoded = np.asarray(observation, self.dtype) if self._is_array else _flatten(self.space, observation)
-            if encoded.shape != self.shape:
-                encoded = encoded.reshape(self.shape)
-        except (ValueError, TypeError, KeyError, IndexError) as error:
-            raise _outside(self.space, observation) from error
+            encoded = np.asarray(observations, self.dtype) if self._is_array else _flatten(self.space, observations)
+            if encoded.shape[1:] != self.shape:
+                encoded = encoded.reshape(len(encoded), *self.shape)
+        except (ValueError, TypeError, LookupError) as error:
+            rows = unstack(observations)
+            raise outside(self.space, rows[0] if len(rows) == 1 else rows) from error
+        return self._finite(encoded)
+
+    def _finite(self, encoded: np.ndarray) -> np.ndarray:
         if self.dtype is np.uint8:
             return encoded
-        flat = encoded if encoded.ndim == 1 else encoded.ravel()
+        flat = encoded.ravel()
         # The dot product is a quick first test; it can also overflow on values that are merely huge.
         if not math.isfinite(flat.dot(flat)) and not np.isfinite(flat).all():
-            raise NotFiniteError(f"The observation {observation!r} is not finite. Fix the environment.")
+            raise NotFiniteError(f"The observation {encoded.squeeze()!r} is not finite. Fix the environment.")
         return encoded
-
-    def many(self, observations: list[Observation]) -> np.ndarray:
-        """Encode a batch, in one NumPy call where that is possible."""
-        if self._is_array:
-            with suppress(ValueError, TypeError):
-                encoded = np.array(observations, self.dtype).reshape(len(observations), *self.shape)
-                if np.isfinite(encoded).all():
-                    return encoded
-        return np.array([self(observation) for observation in observations])  # This says what is wrong, too.
 
 
 class Indexer:
@@ -70,7 +73,7 @@ class Indexer:
         try:
             return _index(self.space, value)
         except (ValueError, TypeError, KeyError, IndexError) as error:
-            raise _outside(self.space, value) from error
+            raise outside(self.space, value) from error
 
     def value(self, index: int) -> Action:
         """The reverse of `index`."""
@@ -112,6 +115,19 @@ class Indexer:
             raise RlcourseError(f"The chosen action is {position!r}. Return an int below {len(allowed)}.")
         return self.value(allowed[int(position)])
 
+    def choose(
+        self, scores: np.ndarray, legal: Sequence[Legal] | None, pick: Callable[[np.ndarray], int | np.integer]
+    ) -> list[Action]:
+        """Return a member for each row of scores. `pick` is shown the legal ones' scores, and returns a position."""
+        if legal is None:
+            return [self.chosen(pick(row), None) for row in scores]
+        return [self.chosen(pick(self.among(row, allowed)), allowed) for row, allowed in zip(scores, legal)]
+
+    def best(self, scores: np.ndarray, legal: Sequence[Legal] | None) -> list[Action]:
+        if legal is None:
+            return [self.value(index) for index in scores.argmax(axis=1).tolist()]
+        return self.choose(scores, legal, np.argmax)
+
 
 MAX_ACTIONS = 4096
 
@@ -144,7 +160,7 @@ def count(space: gym.Space) -> int | None:
     return None
 
 
-def parts(space: spaces.Tuple | spaces.Dict) -> list[tuple[Any, gym.Space]]:
+def parts(space: spaces.Tuple | spaces.Dict) -> list[tuple]:
     return list(space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces))
 
 
@@ -182,15 +198,18 @@ def _value(space: gym.Space, index: int) -> Action:
     return np.asarray(np.reshape(np.unravel_index(index, sizes), space.shape or ()) + start, space.dtype)
 
 
-def _flatten(space: gym.Space, value: Observation) -> np.ndarray:
-    # Gymnasium's own flatten lets a Discrete value below `start` wrap round to the far end.
-    if isinstance(space, spaces.Discrete):
-        one_hot = np.zeros(space.n, np.float32)
-        one_hot[_index(space, value)] = 1.0
-        return one_hot
+def _flatten(space: gym.Space, batch: Observation) -> np.ndarray:
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        return np.concatenate([_flatten(part, value[key]) for key, part in parts(space)])
-    return np.asarray(spaces.flatten(space, np.asarray(value)), np.float32)
+        return np.concatenate([_flatten(part, batch[key]) for key, part in parts(space)], axis=1)
+    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return np.asarray(batch, np.float32).reshape(len(batch), spaces.flatdim(space))
+    sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+    values = np.asarray(batch, int).reshape(len(batch), len(sizes)) - np.ravel(space.start)
+    if ((values < 0) | (values >= sizes)).any():
+        raise ValueError(values)
+    one_hot = np.zeros((len(batch), sizes.sum()), np.float32)
+    one_hot[np.arange(len(batch))[:, None], values + sizes.cumsum() - sizes] = 1.0
+    return one_hot
 
 
 def _require_fixed_size(space: gym.Space, where: str) -> None:
@@ -203,10 +222,3 @@ def _require_fixed_size(space: gym.Space, where: str) -> None:
             "Turn it into a Box with gymnasium.wrappers.TransformObservation; "
             "then DQN, PPO, ActorCritic and CrossEntropy all fit."
         )
-
-
-def _outside(space: gym.Space, value: object) -> RlcourseError:
-    hint = ""
-    if isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], dict):
-        hint = " reset() returns a pair: write `observation, info = env.reset()`."
-    return RlcourseError(f"{repr(value)[:200]} does not belong to the space {space}.{hint}")

@@ -13,8 +13,9 @@ from pathlib import Path
 import gymnasium as gym
 
 from rlcourse.core.adapters import random_policy
+from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import describe, opened, time_limit
-from rlcourse.core.loop import Player, play
+from rlcourse.core.loop import play
 from rlcourse.core.seeds import episode_seeds, global_generators, global_generators_kept, seed_global_generators
 from rlcourse.core.spaces.as_json import space_to_json
 from rlcourse.core.transition import Transition
@@ -45,7 +46,7 @@ def seeded_env(name: str, seed: int) -> Iterator[gym.Env]:
             yield env
 
 
-def play_episode(agent: Player, env: gym.Env, seed: int, max_steps: int | None = None) -> Iterator[Transition]:
+def play_episode(agent: Agent, env: gym.Env, seed: int, max_steps: int | None = None) -> Iterator[Transition]:
     """Seed every source of chance that we can reach, so that no episode depends on how the last was played."""
     seed_global_generators(seed)
     env.unwrapped.observation_space.seed(seed + 1)

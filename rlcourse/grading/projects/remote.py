@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from rlcourse.core.adapters import FixedPolicy
+from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor
 from rlcourse.core.spaces.as_json import space_to_json
 from rlcourse.core.transition import Action, Legal, Observation, Transition
@@ -46,14 +47,14 @@ class RemoteAgent(FixedPolicy):
         """Call this after playing. It raises AgentFailed if the actions were not those of the agent that was saved."""
         self.ask({"confirm": True})
 
-    def make_actor(self, env: gym.Env, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
+    def make_actor(self, env: gym.Env | EnvInfo, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
         return RemoteActor(self, env)
 
 
 class RemoteActor(Actor):
     """Sends each observation, and the step before it, to the sandbox."""
 
-    def __init__(self, agent: RemoteAgent, env: gym.Env) -> None:
+    def __init__(self, agent: RemoteAgent, env: gym.Env | EnvInfo) -> None:
         super().__init__(agent, env, explore=False, training=False)
         self.ask = agent.ask
         self.last: object = None

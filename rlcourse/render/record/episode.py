@@ -5,9 +5,8 @@ from typing import Any
 
 from rlcourse.core.adapters import as_agent
 from rlcourse.core.environments.making import EnvLike
-from rlcourse.core.environments.normalizing import held_still
-from rlcourse.core.loop import play
-from rlcourse.core.seeds import resolve_seed
+from rlcourse.core.loop import play, playing
+from rlcourse.core.seeds import global_generators_kept, resolve_seed, seeding_globals
 from rlcourse.errors import require_count
 from rlcourse.render.clips.clip import Clip, clip_of
 from rlcourse.render.clips.reel import Reel
@@ -42,16 +41,16 @@ def render_episode(
     reel = Reel(every=require_count("every", every), enlarge=True)
     steps, total_reward = 0, 0.0
 
-    with filming(env, channels=channels) as camera:
+    with global_generators_kept(seed), filming(env, channels=channels) as camera:
         agent = as_agent(policy, camera.env)
         panel = Overlay(agent, camera.env, action_names) if overlay else None
         # A state's picture waits here for one step, until we know which action was taken from it.
         waiting = []
-        with agent.aside(seed), held_still(camera.env, agent.observation_statistics(camera.env)):
+        with playing(agent, camera.env, seed):
             for step in play(
                 agent,
                 [camera.env],
-                iter([seed]),
+                seeding_globals([seed]),
                 explore=explore,
                 max_steps=max_steps,
                 on_reset=lambda observation: waiting.append(camera.take(observation)),

@@ -4,32 +4,31 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from rlcourse.core.adapters import PlainAgent, random_policy
 from rlcourse.core.agent import Agent
-from rlcourse.core.loop import play
+from rlcourse.core.loop import play, playing
 from rlcourse.core.seeds import episode_seeds, global_generators_kept
 from rlcourse.core.transition import Action, Transition
-from rlcourse.training.evaluation import measure, playing
+from rlcourse.storage.archive import Json
+from rlcourse.training.evaluation import measure
 
-Evidence = dict[str, Any]  # JSON, so that it is saved with the history.
 EPISODES, STEPS = 20, 2_000  # Of random play and of greedy play, at most.
 LONGEST_LOOP = 12
 
 
-def gather(agent: Agent, env: gym.Env | None, recent: Sequence[Transition], max_steps: int | None) -> Evidence:
+def gather(agent: Agent, env: gym.Env | None, recent: Sequence[Transition], max_steps: int | None) -> Json:
     """Watch a little random and greedy play in the evaluation's env. Without one, use the last steps of training."""
     source = agent.inner if isinstance(agent, PlainAgent) else agent
     gamma = getattr(getattr(source, "settings", source), "gamma", None)
-    evidence: Evidence = {"gamma": float(gamma) if isinstance(gamma, int | float) else None}
+    evidence: Json = {"gamma": float(gamma) if isinstance(gamma, int | float) else None}
     evidence["warming_up"] = getattr(source, "warming_up", False) is True
     steps = list(recent)
     if env is not None:
-        with global_generators_kept(), playing(agent, env, agent.seed):
+        with playing(agent, env, agent.seed):
             seeds = itertools.islice(episode_seeds(agent.seed, "select"), EPISODES)
             chance = measure(random_policy(env, agent.seed), env, seeds, max_steps=max_steps, enough_steps=STEPS)
             seeds = itertools.islice(episode_seeds(agent.seed, "select"), EPISODES // 4)
@@ -41,7 +40,7 @@ def gather(agent: Agent, env: gym.Env | None, recent: Sequence[Transition], max_
     evidence["situations"] = len({_key(step.observation) for step in steps})
     names = (_action_name(step.action, agent.env_info.action_space) for step in steps[:: 1 + len(steps) // 500])
     evidence["actions"] = dict(Counter(names).most_common())
-    with global_generators_kept(), agent.aside(agent.seed):
+    with global_generators_kept(agent.seed), agent.aside(agent.seed):
         evidence["values"] = _values(source, steps[:: 1 + len(steps) // 50])
     return evidence
 

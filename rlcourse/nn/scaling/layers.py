@@ -18,12 +18,11 @@ import numpy as np
 
 from rlcourse.core.spaces.encoding import Encoder, parts
 from rlcourse.core.transition import Transition
+from rlcourse.nn.scaling.warmup import observed_returns
 from rlcourse.nn.structure import all_layers
-from rlcourse.nn.warmup import observed_returns
 
 OBSERVATIONS, VALUES, CELLS = "observation_scaling", "value_scaling", "one_hot_cells"  # The layers' names.
 MAX_CELL_KINDS = 16
-MAX_ERROR = 4.0  # A mean squared error above this, in spreads, shows that the values have outgrown their spread.
 
 
 def observation_layer() -> keras.Layer:

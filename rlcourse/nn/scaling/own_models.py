@@ -6,9 +6,9 @@ from rlcourse.core.environments.making import EnvLike, describe
 from rlcourse.core.seeds import resolve_seed
 from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.errors import RlcourseError, require_fraction, warn
-from rlcourse.nn import scaling
-from rlcourse.nn.initialization import random_steps
 from rlcourse.nn.keras_setup import standard_keras
+from rlcourse.nn.scaling import layers
+from rlcourse.nn.scaling.initialization import random_steps
 
 
 def scale_model(
@@ -32,15 +32,15 @@ def scale_model(
     transitions = random_steps(env, "scaled", steps, resolve_seed(seed))
     with standard_keras(model.weights[0].value.device):
         inputs = keras.Input(shape)
-        outputs = model((first := scaling.observation_layer())(inputs))
+        outputs = model((first := layers.observation_layer())(inputs))
         if values and not isinstance(outputs, keras.KerasTensor):
             raise RlcourseError("values=True needs a model with one output. Scale the policy and the value apart.")
-        scaled = keras.Model(inputs, (last := scaling.value_layer())(outputs) if values else outputs)
+        scaled = keras.Model(inputs, (last := layers.value_layer())(outputs) if values else outputs)
     seen = encoder.many([step.observation for step in transitions])
-    scaling.set_observation_scaling(first, *scaling.observation_statistics(seen, encoder, shape[-1]))
+    layers.set_observation_scaling(first, *layers.observation_statistics(seen, encoder, shape[-1]))
     if values:
-        mean, spread = scaling.value_statistics(transitions, require_fraction("gamma", gamma))
+        mean, spread = layers.value_statistics(transitions, require_fraction("gamma", gamma))
         if not spread:
             warn(f"Random play earned no reward in {len(transitions):,} steps, so the values are not scaled.")
-        scaling.set_value_scaling(last, mean, spread or 1.0)
+        layers.set_value_scaling(last, mean, spread or 1.0)
     return scaled

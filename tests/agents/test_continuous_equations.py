@@ -6,25 +6,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from rlcourse.agents import ddpg, gaussian, ppo, sac, td3
+from rlcourse.agents import ddpg, gaussian, sac, td3
+from tests.helpers import close
 
 T = tf.constant
-
-
-def close(result, expected):
-    np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-6)
-
-
-def test_td_errors_and_gae():
-    ended = np.array([False, True, False])
-    errors = ppo.td_errors(np.array([1.0, 2, 3]), np.array([1.0, 1, 1]), np.array([4.0, 4, 4]), ended, 0.5)
-    close(errors, [2, 1, 4])
-    close(ppo.gae(errors, ended, 0.5, 0.5), [2.25, 1, 4])
-
-
-def test_the_clip_is_one_sided():
-    close(ppo.probability_ratio(T([math.log(0.6)]), T([math.log(0.4)])), [1.5])
-    close(ppo.clipped_loss(T([1.5, 0.5, 1.5, 0.5]), T([2.0, 2, -2, -2]), T(0.2)), [-2.4, -1, 3, 1.6])
 
 
 def test_exploration_noise():

@@ -12,7 +12,6 @@ import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import keras
 import numpy as np
@@ -20,16 +19,18 @@ import numpy as np
 from rlcourse.core.adapters import random_policy
 from rlcourse.core.environments.making import EnvLike, opened
 from rlcourse.core.loop import play
-from rlcourse.core.seeds import episode_seeds, resolve_seed
+from rlcourse.core.seeds import episode_seeds, global_generators_kept, resolve_seed
 from rlcourse.core.transition import Transition
 from rlcourse.errors import RlcourseError, require_count, suggest
+from rlcourse.nn.scaling.warmup import enough_for, observed_returns
 from rlcourse.nn.structure import activations, output_layers
-from rlcourse.nn.warmup import enough_for, observed_returns
+from rlcourse.storage.archive import Json
 
 SCHEMES = ("reward", "return", "optimistic", "policy")
 MIN_GAIN = 0.1  # Constant rewards have no spread, and a zero kernel passes no gradient to the layers below.
 POLICY_SCALE = 0.01
 ACTION_STD = 0.5
+Head = tuple[keras.Layer, list[keras.Operation]]  # An output layer, and what comes after it.
 
 # What to feed each activation so that it gives y.
 _INVERSES = {
@@ -73,7 +74,7 @@ class InitReport:
         return "\n  ".join([f"{self.scheme!r} initialisation from {self.steps} steps", *map(str, self.layers)])
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "InitReport":
+    def from_json(cls, data: Json) -> "InitReport":
         return cls(data["scheme"], data["steps"], tuple(LayerReport(**layer) for layer in data["layers"]))
 
 
@@ -143,7 +144,7 @@ def random_steps(env: EnvLike | None, scheme: str, steps: int, seed: int) -> lis
     if env is None:
         raise RlcourseError(f"The {scheme!r} scheme needs data. Pass env=... or transitions=....")
     steps, data = require_count("steps", steps), []
-    with opened(env) as made:
+    with global_generators_kept(seed), opened(env) as made:
         for transition in play(random_policy(made, seed), [made], episode_seeds(seed, "train")):
             data.append(transition)
             if enough_for(scheme, steps, len(data), transition):
@@ -151,14 +152,14 @@ def random_steps(env: EnvLike | None, scheme: str, steps: int, seed: int) -> lis
     return data
 
 
-def _chosen_layers(model: Any, heads: Sequence[str] | None, std_head: str | None) -> list[tuple[Any, list[Any]]]:
+def _chosen_layers(model: keras.Model, heads: Sequence[str] | None, std_head: str | None) -> list[Head]:
     if not isinstance(model, keras.Model) or not model.weights:
         raise RlcourseError("Expected a Keras model with weights. Start it with keras.Input, or call it once.")
     found = {layer.name: (layer, after) for layer, after in output_layers(model)}
     if not found:
         raise RlcourseError("The model has no output layer with a kernel. End it with keras.layers.Dense.")
     names = list(found) if heads is None else [heads] if isinstance(heads, str) else list(heads)
-    known: dict[str, Any] = {layer.name: (layer, []) for layer in model.layers if hasattr(layer, "kernel")} | found
+    known: dict[str, Head] = {layer.name: (layer, []) for layer in model.layers if hasattr(layer, "kernel")} | found
     names = list(dict.fromkeys(itertools.chain(names, [std_head] if std_head else [])))
     for name in names:
         if name not in known:
@@ -167,7 +168,11 @@ def _chosen_layers(model: Any, heads: Sequence[str] | None, std_head: str | None
 
 
 def _start_value(
-    layer: Any, after: list[Any], level: float | None, spread: float | None, rng: np.random.Generator
+    layer: keras.Layer,
+    after: list[keras.Operation],
+    level: float | None,
+    spread: float | None,
+    rng: np.random.Generator,
 ) -> LayerReport:
     notes, gain = [], None
     if spread is not None:
@@ -180,7 +185,9 @@ def _start_value(
     return LayerReport(layer.name, bias, gain, "; ".join(filter(None, [*notes, note])))
 
 
-def _start_policy(layer: Any, after: list[Any], bias: bool, kernel: bool, std_head: str | None) -> LayerReport:
+def _start_policy(
+    layer: keras.Layer, after: list[keras.Operation], bias: bool, kernel: bool, std_head: str | None
+) -> LayerReport:
     if kernel:
         layer.kernel.assign(layer.kernel * POLICY_SCALE)
     value, note = None, ""
@@ -192,7 +199,7 @@ def _start_policy(layer: Any, after: list[Any], bias: bool, kernel: bool, std_he
     return LayerReport(layer.name, value, POLICY_SCALE if kernel else None, note)
 
 
-def _set_bias(layer: Any, after: list[Any], output: float) -> tuple[float | None, str]:
+def _set_bias(layer: keras.Layer, after: list[keras.Operation], output: float) -> tuple[float | None, str]:
     """Choose the bias so that `output` comes out at the far end of any activations."""
     if layer.bias is None:
         return None, "the layer has no bias"

@@ -1,0 +1,153 @@
+"""What `init=` does for a built-in agent: from the first random steps to the layers at each end of its networks."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+from tensorflow import Tensor
+
+from rlcourse.core.settings import setting
+from rlcourse.core.spaces.encoding import Encoder
+from rlcourse.core.transition import Steps
+from rlcourse.nn.scaling import layers
+from rlcourse.nn.scaling.initialization import InitReport, LayerReport, initialize_output
+from rlcourse.nn.scaling.warmup import Warmup
+from rlcourse.storage.archive import Json
+
+MAX_ERROR = 4.0  # A mean squared error above this, in spreads, shows that the values have outgrown their spread.
+
+
+@dataclass(frozen=True, kw_only=True)
+class InitSettings:
+    init_steps: int | None = setting(None, "Random steps for `init`'s statistics, at least. None chooses.", low=1)
+    init_bias: bool = setting(True, "Whether `init` sets the value output's bias, or mean.")
+    init_kernel: bool = setting(True, "Whether `init` sets the value output's kernel, or spread.")
+    init_bound: float | None = setting(None, "The optimistic value. None estimates it.", low=-np.inf)
+
+
+@dataclass
+class Network:
+    """One of an agent's models, as scaling sees it."""
+
+    name: str
+    model: keras.Model
+    is_default: bool  # The user's own has no scaling layers.
+    gives_values: bool
+    target: keras.Model | None = None
+
+    @property
+    def both(self) -> list[keras.Model]:
+        return [self.model] if self.target is None else [self.model, self.target]
+
+
+class Scaler:
+    """Runs the warm-up, sets the networks from it, and keeps the values' spread wide enough afterwards."""
+
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        encoder: Encoder,
+        scheme: str,
+        settings: InitSettings,
+        gamma: float,
+        *,
+        least_steps: int,
+        scaling_steps: int,
+    ) -> None:
+        """The warm-up lasts `least_steps`, and then until the scheme has its data: `scaling_steps`, for "scaled"."""
+        self._networks, self._encoder, self._settings, self._gamma = networks, encoder, settings, gamma
+        self._values = [network for network in networks if network.gives_values]
+        self._spread_layer = layers.find(self._values[0].model, layers.VALUES) if self._values else None
+        self.scheme = "keras" if scheme == "scaled" and not any(n.is_default for n in networks) else scheme
+        needed = settings.init_steps or (scaling_steps if self.scheme == "scaled" else 100)
+        self.warmup = Warmup(encoder, least_steps, self.scheme, 0 if self.scheme == "keras" else needed)
+        self.warming_up = least_steps > 0 or self.scheme != "keras"
+        self.awaits_reward = False  # To take the values' spread from, since the warm-up had none.
+        self.reports: list[InitReport] = []
+
+    @property
+    def spread(self) -> Tensor | float:
+        return 1.0 if self._spread_layer is None else self._spread_layer.gamma[0]
+
+    @property
+    def scales_values(self) -> bool:
+        return self._spread_layer is not None
+
+    def warm_up(self, steps: Steps, count: int, rng: np.random.Generator) -> None:
+        """Take in random steps, of which there have now been `count`, and set the networks if that is enough."""
+        self.warmup.add(steps.rows)
+        if not any(self.warmup.ends_with(step, count) for step in steps.rows):
+            return
+        self.warming_up = False
+        observations, transitions = self.warmup.take()
+        if self.scheme == "scaled":
+            mean, spread = layers.value_statistics(transitions, self._gamma)
+            spread = spread if self._settings.init_kernel else 1.0
+            note = "" if spread else "until there is a reward"
+            values = self._set_values(mean if self._settings.init_bias else 0.0, spread or 1.0, note)
+            self.reports.append(InitReport("scaled", len(transitions), (*self._set_inputs(observations), *values)))
+            self.awaits_reward = bool(values) and not spread
+        elif self.scheme != "keras":
+            bias, kernel, bound = self._settings.init_bias, self._settings.init_kernel, self._settings.init_bound
+            for network in self._values:
+                seed = int(rng.integers(2**31))
+                options: Json = {"gamma": self._gamma, "bias": bias, "kernel": kernel, "bound": bound, "seed": seed}
+                self.reports.append(initialize_output(network.model, self.scheme, transitions=transitions, **options))
+
+    def scale_observations(self, observations: np.ndarray, count: int) -> None:
+        """End the warm-up of an agent that learns no values, and has kept its own random steps."""
+        self.warming_up = False
+        self.reports.append(InitReport("scaled", count, tuple(self._set_inputs(observations))))
+
+    def look_for_reward(self, steps: Steps, count: int) -> None:
+        """With no reward, every value was in units of the spread, whatever that is. So the first one can choose it."""
+        if reward := next((step.reward for step in steps.rows if step.reward), 0.0):
+            self.awaits_reward = False
+            reports = self._set_values(0.0, abs(reward) / 4, "from the first reward")
+            self.reports.append(InitReport("scaled", count, tuple(reports)))
+
+    def fit_errors(self, errors: np.ndarray, count: int) -> None:
+        """If the errors, in spreads, have become large, widen the spread by a power of two. No value changes."""
+        flat = errors.ravel()
+        if flat.dot(flat) <= MAX_ERROR * flat.size or self.scheme != "scaled" or not self._settings.init_kernel:
+            return
+        if all(network.is_default for network in self._values):
+            factor = 2.0 ** math.ceil(math.log2(np.square(flat, dtype=float).mean()) / 2)
+            for model in (model for network in self._values for model in network.both):
+                layers.widen(model, factor)
+            note = f"widened {factor:g} times, since the errors had outgrown it"
+            reports = [LayerReport(f"{network.name}/{layers.VALUES}", None, None, note) for network in self._values]
+            self.reports.append(InitReport("scaled", count, tuple(reports)))
+
+    def state(self) -> Mapping[str, object]:
+        flags = {"warming_up": self.warming_up, "awaits_reward": self.awaits_reward}
+        return {**flags, "warmup": self.warmup.state(), "reports": [dataclasses.asdict(r) for r in self.reports]}
+
+    def restore(self, state: Json) -> None:
+        self.warming_up, self.awaits_reward = state["warming_up"], state["awaits_reward"]
+        self.warmup.restore(state["warmup"])
+        self.reports = [InitReport.from_json(report) for report in state["reports"]]
+
+    def _set_inputs(self, observations: np.ndarray) -> list[LayerReport]:
+        reports = []
+        for network in self._networks:
+            if network.is_default and (first := layers.find(network.model, layers.OBSERVATIONS)):
+                mean, spread = layers.observation_statistics(observations, self._encoder, first.moving_mean.shape[0])
+                layers.set_observation_scaling(first, mean, spread)
+                note = f"means {_brief(mean)}, spreads {_brief(spread)}"
+                reports.append(LayerReport(f"{network.name}/{first.name}", None, None, note))
+        return reports
+
+    def _set_values(self, mean: float, spread: float, note: str) -> list[LayerReport]:
+        scaled = [network for network in self._values if network.is_default]
+        for model in (model for network in scaled for model in network.both):
+            layers.set_value_scaling(layers.find(model, layers.VALUES), mean, spread)
+        return [LayerReport(f"{network.name}/{layers.VALUES}", mean, spread, note) for network in scaled]
+
+
+def _brief(numbers: np.ndarray) -> str:
+    shown = " ".join(f"{number:.4g}" for number in numbers[:8])
+    return f"[{shown} ...]" if len(numbers) > 8 else f"[{shown}]"

@@ -1,0 +1,55 @@
+"""Opening the envs that a run trains in, and the one that it evaluates in."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import gymnasium as gym
+from gymnasium.vector import SyncVectorEnv, VectorEnv
+
+from rlcourse.core.environments.copying import copy_env
+from rlcourse.core.environments.making import EnvLike, is_instance, opened
+from rlcourse.core.environments.stepping import Envs
+from rlcourse.core.environments.vectors import VectorEnvs, recipe_for_one
+from rlcourse.errors import RlcourseError, warn
+from rlcourse.training.options import Options
+
+
+def training_envs(
+    stack: ExitStack, env: EnvLike | VectorEnv, first: gym.Env | VectorEnv, options: Options, seeds: Iterator[int]
+) -> Envs:
+    """`first` is `env`, opened."""
+    if isinstance(first, VectorEnv):
+        # A plain SyncVectorEnv is only a list of envs, and as one its episodes can each have a seed.
+        return Envs(first.envs, seeds) if type(first) is SyncVectorEnv else VectorEnvs(first, next(seeds))
+    recipe = (lambda: copy_env(first)) if is_instance(env) else env
+    try:
+        copies = [stack.enter_context(opened(recipe, logs=True)) for _ in range(options.num_envs - 1)]  # type: ignore[arg-type]
+    except RlcourseError as error:
+        if "num_envs" in options.given:
+            raise RlcourseError(f"num_envs needs copies of the env. {error}") from error
+        warn("Training on one env, not the preset's several, because it cannot be copied.")
+        copies = []
+    return Envs([first, *copies], seeds, options.max_steps)
+
+
+def evaluation_env(
+    stack: ExitStack, env: EnvLike | VectorEnv, eval_env: EnvLike | None, options: Options
+) -> tuple[EnvLike, gym.Env] | None:
+    """Return a recipe for it, and the env itself; or None for a run without evaluations."""
+    if not options.eval_every:
+        return None
+    if isinstance(env, VectorEnv) and eval_env is None and (eval_env := recipe_for_one(env)) is None:
+        raise RlcourseError(
+            "Evaluation needs a single env that is wrapped as this vector is. Pass eval_env=..., or eval_every=0."
+        )
+    if eval_env is not None:
+        return eval_env, stack.enter_context(opened(eval_env))
+    try:
+        return env, stack.enter_context(opened(env))  # type: ignore[arg-type, return-value]
+    except RlcourseError as error:  # An env that is being trained in is copied.
+        if not is_instance(env):
+            raise
+        if options.given & {"eval_every", "target_return"}:
+            raise RlcourseError(f"Evaluation needs an env of its own: pass eval_env=.... {error}") from error
+        warn("Training without evaluations, because the environment cannot be copied. Pass eval_env=....")
+        return None
