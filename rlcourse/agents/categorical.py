@@ -10,7 +10,7 @@ from tensorflow import Tensor
 
 from rlcourse.core.spaces.encoding import Indexer
 from rlcourse.core.transition import Action, Legal, Transition
-from rlcourse.nn.fast.mirror import softmax
+from rlcourse.nn.fast.numpy_layers import softmax
 from rlcourse.storage.named_arrays import Arrays
 
 ILLEGAL = -1e9  # As a logit or a value: never chosen, yet finite, so that 0 times it is still 0.

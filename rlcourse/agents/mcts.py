@@ -48,7 +48,7 @@ def legal_priors(probabilities: np.ndarray, legal: Sequence[int]) -> np.ndarray:
     return kept / kept.sum() if kept.sum() > 0 else np.full(len(legal), 1 / len(legal))
 
 
-def rollout(simulator: Simulator, rng: np.random.Generator) -> tuple[list[float], list[Any]]:
+def rollout(simulator: Simulator, rng: np.random.Generator) -> tuple[list[float], list[int]]:
     """Take random legal actions until the simulator is done. Return each step's reward, and who took the step."""
     rewards, players = [], []
     while not simulator.done:
@@ -57,7 +57,7 @@ def rollout(simulator: Simulator, rng: np.random.Generator) -> tuple[list[float]
     return rewards, players
 
 
-def backup(rewards: Sequence[float], players: Sequence[Any], last_value: float, gamma: float) -> list[float]:
+def backup(rewards: Sequence[float], players: Sequence[int], last_value: float, gamma: float) -> list[float]:
     """Return each step's return, as the player who took that step sees it.
 
     `players` has one more entry than `rewards`: who is to move in the last state, which is worth `last_value` to them.
@@ -233,5 +233,5 @@ def _node(simulator: Simulator) -> Node:
     return Node(copy.deepcopy(simulator.observation), simulator.player, simulator.legal)
 
 
-def _squeezed(value: Any) -> Any:
+def _squeezed(value: Observation) -> Observation:
     return None if value is None else np.squeeze(value)

@@ -4,7 +4,6 @@ import copy
 import math
 import random
 from collections.abc import Hashable, Mapping
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -33,7 +32,7 @@ class Simulator:
         self._actions = discrete_actions(env.action_space, "MCTS")
         self._everything = [self._actions.value(index) for index in range(self._actions.count)]
         self._copy, self._start, self._depth = RewindableCopy(env, rng), (observation, info), depth
-        self._players: set[Any] = set()
+        self._players: set[int] = set()
         self.rewind()
 
     def rewind(self) -> None:
@@ -124,7 +123,7 @@ class RewindableCopy:
             fixed = {k: self._shared.get(id(v), v) for k, v in attributes.items() if k not in changing}
             self._saved.append((attributes, fixed, changing))
 
-    def _trial(self, layer: gym.Env, name: str) -> Any:
+    def _trial(self, layer: gym.Env, name: str) -> object:
         try:
             return copy.deepcopy(vars(layer)[name], self._reached)
         except Exception as error:  # Sharing an open log, say, would fill it with steps that never happened.
@@ -133,7 +132,7 @@ class RewindableCopy:
                 "Take that wrapper off, or give its class `left_out_of_copies = True` if it only watches."
             ) from error
 
-    def _reseeded(self, generator: Any) -> Any:
+    def _reseeded(self, generator: object) -> object:
         if isinstance(generator, np.random.Generator):
             return self._luck
         seed = int(self._luck.integers(2**32))
@@ -152,7 +151,7 @@ def _copied(env: gym.Env) -> gym.Env:
         ) from error
 
 
-def _forgets(env: Any) -> RlcourseError:
+def _forgets(env: object) -> RlcourseError:
     return RlcourseError(
         f"MCTS plans on a copy of the env, but a copy of {type(env).__name__} forgets the state of its episode, "
         f"as with every EzPickle env (Box2D, MuJoCo, Atari). {_INSTEAD}"
@@ -163,7 +162,7 @@ def _layers(env: gym.Env) -> list[gym.Env]:
     return [env, *_layers(env.env)] if isinstance(env, gym.Wrapper) else [env]
 
 
-def _constants(layer: gym.Env) -> list[Any]:
+def _constants(layer: gym.Env) -> list[object]:
     """Return what no step changes: descriptions, pictures, and the large transition table of FrozenLake or Taxi."""
     names = ["_saved_kwargs", *(["P"] if type(layer).__module__.startswith("gymnasium.envs.toy_text") else [])]
     found = [value for name, value in vars(layer).items() if name in names or isinstance(value, EnvSpec)]

@@ -43,7 +43,7 @@ def _one_line(message: Any, *_: Any, **__: Any) -> str:
 
 def main() -> None:
     warnings.formatwarning = _one_line
-    quieten_later()
+    quieten_later(alone=sys.argv[1:2] == ["train"])
     # If it can, nbformat's validator imports this, which spends seconds on a grammar that no notebook needs.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     sys.path.append(os.getcwd())  # So that module:Class finds a file in this folder.

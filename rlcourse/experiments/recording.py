@@ -84,7 +84,7 @@ def _install_hook() -> None:
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _EVENTS and _listening:
+    if _listening and event in _EVENTS:  # In this order, since both are None while Python shuts down.
         caller = sys._getframe().f_back
         module = caller.f_globals.get("__name__", "") if caller else ""
         if module == "matplotlib.font_manager":  # Its list of fonts is made anew on each machine.

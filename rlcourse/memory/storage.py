@@ -47,7 +47,7 @@ class Storage:
         for key, shape in self._shapes.items():
             value = item[key]
             if shape or type(value) not in _NUMBERS:
-                value = np.array(value)
+                value = value.copy() if type(value) is np.ndarray else np.array(value)
                 if value.shape != shape:
                     raise RlcourseError(f"This memory's {key!r} has the shape {shape}, and not {value.shape}.")
                 if value.dtype.hasobject:

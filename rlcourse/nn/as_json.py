@@ -3,13 +3,13 @@
 import inspect
 import json
 from collections.abc import Mapping
-from typing import Any
 
 import keras
 
 from rlcourse.errors import RlcourseError
 from rlcourse.nn.optimizers import Schedule
 from rlcourse.nn.structure import all_layers
+from rlcourse.storage.archive import Json
 
 # These hold code, or open files of their own accord.
 _REFUSED = {"Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer"}
@@ -25,7 +25,7 @@ _PARTS += ("keras.optimizers", "keras.optimizers.schedules", "keras.losses")
 _CONTAINERS = {"Sequential", "Functional", "DTypePolicy", "__keras_tensor__", "__tuple__", "__slice__"}
 
 
-def describe_parts(parts: Mapping[str, object]) -> dict[str, Any]:
+def describe_parts(parts: Mapping[str, object]) -> Json:
     """Return the entries of a saved agent from which `rebuild_parts` makes these again."""
     models = {name: part for name, part in parts.items() if isinstance(part, keras.Model)}
     others = {name: _to_data(part) for name, part in parts.items() if name not in models}
@@ -42,7 +42,7 @@ def describe_parts(parts: Mapping[str, object]) -> dict[str, Any]:
     }
 
 
-def rebuild_parts(saved: Mapping[str, Any], given: Mapping[str, object]) -> dict[str, object]:
+def rebuild_parts(saved: Json, given: Mapping[str, object]) -> dict[str, object]:
     """Return the parts that the file describes, but for those that are `given`."""
     parts = {name: _from_data(data) for name, data in saved.get("keras_parts", {}).items() if name not in given}
     for name, data in saved["models"].items():
@@ -59,7 +59,9 @@ def rebuild_parts(saved: Mapping[str, Any], given: Mapping[str, object]) -> dict
     return parts
 
 
-def _with_shared_layers(name: str, model: keras.Model, shared: list[Any], others: Mapping[str, Any]) -> keras.Model:
+def _with_shared_layers(
+    name: str, model: keras.Model, shared: list[list], others: Mapping[str, keras.Model]
+) -> keras.Model:
     """Each model is described apart, so a trunk that two of them share has been made twice."""
     layers = _weighted_layers(model)
     originals = {id(layers[i]): _weighted_layers(others[other])[j] for this, i, other, j in shared if this == name}
@@ -72,7 +74,7 @@ def _weighted_layers(model: keras.Model) -> list[keras.Layer]:
     return [layer for layer in all_layers(model) if layer.weights and not isinstance(layer, keras.Model)]
 
 
-def _to_data(part: object) -> dict[str, Any] | str | None:
+def _to_data(part: object) -> Json | str | None:
     """Return None if the part needs the user's code to be rebuilt."""
     if isinstance(part, str):  # The name of an optimiser or a loss.
         return part
@@ -88,7 +90,7 @@ def _to_data(part: object) -> dict[str, Any] | str | None:
     return data if _is_plain(data) else None
 
 
-def _from_data(data: dict[str, Any] | str) -> Any:
+def _from_data(data: Json | str) -> object:
     if isinstance(data, str):
         return data
     if not _is_plain(data):
@@ -103,7 +105,7 @@ def _from_data(data: dict[str, Any] | str) -> Any:
         ) from error
 
 
-def _for_this_keras(data: Any) -> Any:
+def _for_this_keras(data: Json) -> object:
     """Drop the unused options that a newer Keras wrote, so that a laptop's agent opens on Colab."""
     if isinstance(data, list):
         return list(map(_for_this_keras, data))
@@ -119,7 +121,7 @@ def _for_this_keras(data: Any) -> Any:
     return data
 
 
-def _is_plain(data: Any) -> bool:
+def _is_plain(data: object) -> bool:
     if isinstance(data, list):
         return all(map(_is_plain, data))
     if not isinstance(data, dict):

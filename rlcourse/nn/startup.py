@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
@@ -47,12 +47,15 @@ def import_quietly() -> None:
     quieten_later(alone=True)
     try:
         import keras  # noqa: F401
-        import tensorflow  # noqa: F401
+        import tensorflow as tf
     except ImportError as error:
         raise RlcourseError(
             f"TensorFlow cannot be imported: {str(error).strip().splitlines()[-1]} "
             "Reinstall rlcourse in a fresh virtual environment. Windows also needs the Visual C++ runtime."
         ) from error
+    if tf.__version__.startswith("2.20."):  # Colab's announces its first compilation at any log level.
+        with _stderr_hidden(), suppress(tf.errors.OpError):
+            tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(1.0))
 
 
 class _QuietLoader(SourceFileLoader):

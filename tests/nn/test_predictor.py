@@ -64,13 +64,11 @@ def test_it_gives_what_keras_gives(name):
     make, mirrored = MODELS[name]
     model, rng = make(), np.random.default_rng(0)
     predict = rl.predictor(model)
-    assert_same(predict(X), old_outputs := model(X))
-    old_weights = predict.snapshot()
+    assert_same(predict(X), model(X))
     for weight in model.trainable_weights:
         weight.assign(rng.uniform(-1, 1, weight.shape))
     assert_same(predict(X), model(X))
     assert predict.is_mirrored == mirrored
-    assert_same(predict(X, old_weights), old_outputs)
 
 
 def by_fit(model):

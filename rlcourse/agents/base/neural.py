@@ -184,11 +184,11 @@ class NeuralAgent(BuiltInAgent):
             if name.endswith("learning_rate") and isinstance(value, keras.optimizers.schedules.LearningRateSchedule):
                 self.own_parts[name] = value
                 given[name] = float(value(0))
-        implied = settings_implied_by(self.own_parts.get("optimizer"), given)
+        implied = {} if self._saved_settings else settings_implied_by(self.own_parts.get("optimizer"), given)
         if implied and "learning_rate" in self.own_parts:
             raise RlcourseError("Give the schedule to the optimizer itself, and leave out learning_rate=.")
         names = {field.name for field in dataclasses.fields(self.Settings)}
-        implied = {name: value for name, value in implied.items() if name in names and not self._saved_settings}
+        implied = {name: value for name, value in implied.items() if name in names}
         return super()._settle(tuned | implied, given)
 
     def _adapted(self, own: Function, ours: Function) -> Function:

@@ -47,6 +47,7 @@ class Envs:
         self.info, self.count = describe(envs[0]), len(envs)
         self.playing: list[Seat] = []  # Those that take the next step.
         self._envs, self._seeds, self._on_reset = envs, seeds, on_reset
+        self._one_has_ended = True
         self._queue = deque(Seat(index, env) for index, env in enumerate(envs))
         usual = time_limit(envs[0]) or DEFAULT_MAX_STEPS
         self._max_steps = usual if max_steps is None else require_count("max_steps", max_steps)
@@ -65,7 +66,10 @@ class Envs:
 
     def call_up(self, most: int, *, together: bool) -> list[Seat]:
         """Choose the envs for the next step, in turn, and start a new episode in any that needs one."""
-        queue, self.playing = self._queue, []
+        queue = self._queue
+        if len(self.playing) == len(queue) <= (most if together else 1) and not self._one_has_ended:
+            return self.playing  # The usual case: all play on.
+        self.playing, self._one_has_ended = [], False
         while len(self.playing) < min(most if together else 1, len(queue)):
             if not queue[0].is_over or self._reset(queue[0]):
                 self.playing.append(queue[0])
@@ -96,7 +100,7 @@ class Envs:
 
     def finish(self, seat: Seat, *, by_the_env: bool) -> None:
         """End that env's episode. An actor or the budget may do so before the env does."""
-        seat.is_over = True
+        seat.is_over = self._one_has_ended = True
 
     def statistics(self) -> normalizing.Statistics:
         """Return what NormalizeObservation has gathered, if the envs have it."""
@@ -133,7 +137,7 @@ class Envs:
         self, seat: Seat, action: Action, seen: Observation, given: object, ended: object, cut: object, info: Info
     ) -> Transition:
         seat.length += 1
-        reward = given if type(given) is float else _number(given)
+        reward = float(given) if isinstance(given, (float, int)) else _number(given)
         if not math.isfinite(reward):
             raise NotFiniteError(
                 f"The environment gave a reward of {reward} at step {seat.length} of an episode (reset with "

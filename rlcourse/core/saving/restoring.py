@@ -9,7 +9,7 @@ import random
 import sys
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from rlcourse.core.saving.kinds import SEQUENCES, kind_of
 from rlcourse.core.saving.storing import Node, Stored, at, random_states
 from rlcourse.core.transition import Transition
 from rlcourse.errors import RlcourseError
+
+if TYPE_CHECKING:
+    import keras
 
 _NEEDED = {"layer": "model", "variable": "variable", "variables": "variables"}  # The agent cannot act without these.
 
@@ -33,10 +36,10 @@ class _Restorer:
     def __init__(self, stored: Stored) -> None:
         self.skipped: list[str] = []
         self._arrays = stored.arrays
-        self._numbered: dict[int, Any] = {}
+        self._numbered: dict[int, object] = {}
         self._assigned: set[int] = set()
         self._viewed: set[int] = set()  # Arrays of which another attribute is a slice.
-        self._optimizers: list[tuple[Node, Any, str]] = []
+        self._optimizers: list[tuple[Node, keras.Optimizer, str]] = []
 
     def attributes(self, owner: object, nodes: Mapping[str, Node], prefix: str) -> None:
         for path, node in nodes.items():
@@ -154,7 +157,7 @@ class _Restorer:
             case "object":
                 self.attributes(present, node["attributes"], f"{path}.")
 
-    def _fill_layer(self, node: Node, layer: Any, path: str) -> None:
+    def _fill_layer(self, node: Node, layer: "keras.Layer", path: str) -> None:
         if node["build"] and len(layer.weights) < len(node["items"]):  # It is built by its first call.
             layer.build_from_config(node["build"])
         if node["items"] or node["build"]:  # Else it was saved before it was built.
@@ -165,7 +168,7 @@ class _Restorer:
             self._value(node["optimizer"], getattr(layer, "optimizer", None), f"{path}.optimizer")
         finalize(layer)
 
-    def _fill(self, nodes: list[Node], variables: list[Any], path: str) -> None:
+    def _fill(self, nodes: list[Node], variables: list["keras.Variable"], path: str) -> None:
         if len(nodes) != len(variables):
             raise _misfit(path, f"had {len(nodes)} arrays of weights, and now has {len(variables)}")
         for node, variable in zip(nodes, variables):
@@ -178,7 +181,7 @@ class _Restorer:
         return array.copy()
 
 
-def finalize(model: Any) -> None:
+def finalize(model: "keras.Layer") -> None:
     """A Normalization layer works from copies of its weights, which assigning to the weights does not update."""
     for layer in model._flatten_layers():
         if hasattr(layer, "finalize_state"):

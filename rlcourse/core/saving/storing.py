@@ -6,12 +6,15 @@ import json
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rlcourse.core.saving.kinds import SEQUENCES, is_memory, kind_of
 from rlcourse.storage.named_arrays import Arrays
+
+if TYPE_CHECKING:
+    import keras
 
 Node = Any  # JSON: a plain value, or a dict with a "kind".
 MAX_DEPTH = 32
@@ -190,7 +193,7 @@ class _Storer:
         return {"array": name, "start": start, "shape": list(array.shape)}
 
 
-def random_states(layer: Any) -> list[Any]:
+def random_states(layer: "keras.Layer") -> list["keras.Variable"]:
     """Layers such as Dropout keep their random state in variables that are not weights."""
     weights = set(map(id, layer.weights))
     return [variable for variable in layer.variables if id(variable) not in weights and "seed_gen" in variable.path]

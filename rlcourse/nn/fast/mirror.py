@@ -12,11 +12,8 @@ import keras
 import numpy as np
 
 from rlcourse.nn.fast.numpy_layers import Array, Step, known
-from rlcourse.nn.fast.numpy_layers import softmax as softmax
 from rlcourse.nn.fast.watched import Options
 from rlcourse.nn.structure import Call, all_layers, producer, symbolic_outputs
-
-ROWS_APART = 32
 
 
 class _Unknown(Exception):

@@ -12,7 +12,6 @@ from rlcourse.core.seeds import global_generators
 from rlcourse.core.user_code import describe_error
 from rlcourse.errors import RlcourseError, warn
 from rlcourse.nn.fast import weights
-from rlcourse.nn.fast.flat_adam import unflatten
 from rlcourse.nn.fast.graphs import Graph
 from rlcourse.nn.fast.mirror import Mirror
 from rlcourse.nn.fast.outside import Outside
@@ -50,9 +49,9 @@ class Predictor:
         self._outside: Outside | None = None  # The Python values that the model reads, unless the mirror knows them.
         self._changes = 0
         self._may_be_unbuilt = True
+        self._version = -1  # Of the weights that the mirror holds.
 
-    def __call__(self, batch: Nested, snapshot: np.ndarray | None = None) -> Nested:
-        """Return the outputs for a batch. With a `snapshot`, use those weights in place of the present ones."""
+    def __call__(self, batch: Nested) -> Nested:
         form: object
         if type(batch) is not np.ndarray and (self._several_inputs or isinstance(batch, dict | tuple)):
             inputs = keras.tree.map_structure(partial(np.asarray, dtype=np.float32), batch)
@@ -63,16 +62,11 @@ class Predictor:
             arrays, form = [inputs], inputs.shape[1:]
         if form != self._form or self._is_outdated():
             outputs = self._examine(inputs, form)
-            if self._mirror is None and snapshot is None:
+            if self._mirror is None:
                 return outputs  # A second call would move a stateful model on.
         if self._mirror is None or arrays[0].size > self._mirror_limit:
-            return self._packed(self._in_keras(inputs, arrays, snapshot))
-        if snapshot is not None:
-            if snapshot is not self._snapshot:
-                self._mirror.use(self.split(snapshot))
-                self._snapshot: np.ndarray | None = snapshot
-                self._version = -1
-        elif self._version != weights.version:
+            return self._packed(self._in_keras(inputs, arrays))
+        if self._version != weights.version:
             self._catch_up(self._mirror)
         return self._packed(self._mirror(arrays))
 
@@ -80,22 +74,6 @@ class Predictor:
     def is_mirrored(self) -> bool:
         """Does the model run in NumPy?"""
         return self._mirror is not None
-
-    def snapshot(self) -> np.ndarray:
-        """Return a copy of the present weights, as one vector."""
-        values = weights.read(weight.value for weight in self.model.weights)
-        return np.concatenate([value.ravel() for value in values], dtype=np.float32)
-
-    def split(self, snapshot: np.ndarray) -> list[np.ndarray]:
-        """Return a snapshot as the list that `model.set_weights` takes."""
-        shapes = [tuple(weight.shape) for weight in self.model.weights]
-        ends = np.cumsum([math.prod(shape) for shape in shapes])
-        if snapshot.shape != (ends[-1],):
-            raise RlcourseError(
-                f"The model has {ends[-1]:,} weights, but {snapshot.size:,} were saved. "
-                "Use a model with the same layers as the one that was trained."
-            )
-        return [piece.reshape(shape) for piece, shape in zip(np.split(snapshot, ends[:-1]), shapes)]
 
     def _is_outdated(self) -> bool:
         if self._mirror is not None and self._mirror.is_outdated():
@@ -158,7 +136,6 @@ class Predictor:
         return mirror if all(_close(ours, theirs) for ours, theirs in pairs) else None
 
     def _catch_up(self, mirror: Mirror) -> None:
-        self._snapshot = None
         self._version = weights.version if weights.is_watching() else -1
         mirror.use(weights.read(self._variables))
 
@@ -167,18 +144,11 @@ class Predictor:
             return outputs[0]
         return keras.tree.pack_sequence_as(self._structure, outputs)
 
-    def _in_keras(self, inputs: Nested, arrays: list[np.ndarray], snapshot: np.ndarray | None) -> list[np.ndarray]:
+    def _in_keras(self, inputs: Nested, arrays: list[np.ndarray]) -> list[np.ndarray]:
         def forward(*tensors: tf.Tensor) -> list[tf.Tensor]:
-            given = keras.tree.pack_sequence_as(inputs, tensors[: len(arrays)])
-            if snapshot is None:
-                return keras.tree.flatten(self.model(given, training=False))
-            values = unflatten(tensors[-1], [tuple(weight.shape) for weight in self.model.weights])
-            pairs = [(weight, tf.cast(value, weight.dtype)) for weight, value in zip(self.model.weights, values)]
-            with keras.StatelessScope(state_mapping=pairs):
-                return keras.tree.flatten(self.model(given, training=False))
+            return keras.tree.flatten(self.model(keras.tree.pack_sequence_as(inputs, tensors), training=False))
 
-        arguments = arrays if snapshot is None else [*arrays, snapshot]
-        shapes: tuple[tuple[int | None, ...], ...] = tuple(array.shape for array in arguments)
+        shapes: tuple[tuple[int | None, ...], ...] = tuple(array.shape for array in arrays)
         if shapes not in self._graphs and len(self._graphs) >= MAX_SIZES:
             shapes = tuple((None, *shape[1:]) for shape in shapes)
         if shapes not in self._graphs and not self._eager:
@@ -187,8 +157,8 @@ class Predictor:
             except Exception as error:  # The same model has just run eagerly.
                 self._fall_back(f"cannot be compiled. {describe_error(error)}")
         if self._eager:
-            return [output.numpy() for output in forward(*map(tf.constant, arguments))]
-        return self._graphs[shapes](arguments)
+            return [output.numpy() for output in forward(*map(tf.constant, arrays))]
+        return self._graphs[shapes](arrays)
 
 
 def _close(ours: np.ndarray, theirs: np.ndarray) -> bool:
