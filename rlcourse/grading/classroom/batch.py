@@ -21,8 +21,10 @@ from rlcourse.grading.classroom.records import Record, load_record, record_path,
 from rlcourse.grading.classroom.returning import Destination
 from rlcourse.grading.classroom.settling import marked_texts
 from rlcourse.grading.classroom.summary import Summary
+from rlcourse.grading.people import Person
 from rlcourse.grading.platforms.columns import lesson_column
-from rlcourse.grading.platforms.known import read_gradebook
+from rlcourse.grading.platforms.importing import Claim
+from rlcourse.grading.platforms.known import PLATFORMS, read_gradebook
 from rlcourse.grading.sandbox.isolation import Isolation
 from rlcourse.grading.sandbox.runner import Limits, Runner
 from rlcourse.grading.scoring import Scored, preload_for, score_in_secret, secret_seed
@@ -85,6 +87,10 @@ class Batch:
         work: dict[str, Submission | None] = {submission.student: submission for submission in found}
         current = {record_path(out, student) for student in work}
         absent = [load_record(path) for path in sorted(set(out.glob("records/*.json")) - current)]
+        if destination:
+            destination.book.restore_zeros([*work, *(record.student for record in absent)])
+            handed: list[Submission | Record] = [*found, *absent]
+            destination.require_same_assignment([Claim(Person(h.student, h.name), h.platform) for h in handed])
         hand_over(out, absent, found, state)
         work |= {record.student: None for record in absent if record.student not in state.former}
         inputs = inputs_digest(out)
@@ -208,7 +214,9 @@ class Batch:
             return earlier, [*choice.flags, stands]
         replaced = earlier.replaced if earlier else []
         if earlier and earlier.choice.notebook and earlier.choice.digest != choice.digest:
-            if choice.digest in replaced:  # Grading the first download again must not undo a resubmission.
+            platform = PLATFORMS.get(submission.platform)
+            # Grading an earlier download must not undo a resubmission.
+            if choice.digest in replaced or (platform and platform.is_older(choice.file, earlier.choice.file)):
                 return earlier, [f"This download has an older submission, so {earlier.choice.file} stands."]
             replaced = [*replaced, earlier.choice.digest]
         name = submission.name or (earlier.name if earlier else "")

@@ -42,6 +42,8 @@ class State:
     people: dict[str, list[list[str]]] = field(default_factory=dict)  # Whom the gradebook says each student is.
     same_as: dict[str, list[str]] = field(default_factory=dict)  # Whom a Brightspace id is, where a row says so.
     excused: list[list[str]] = field(default_factory=list)  # By the gradebook itself.
+    roster: list[list[str]] = field(default_factory=list)  # Everyone in the gradebook.
+    awaited: list[list[str]] = field(default_factory=list)  # It shows work of theirs that the folder lacks.
 
     def save(self, out: Path) -> None:
         write_file(out / "grading.json", json.dumps({"format": GRADING_FORMAT, **asdict(self)}))

@@ -51,6 +51,7 @@ def write_class_files(
         done = destination.write(out, grades, adjustments.partners, state)
         summary.import_file, summary.unmatched = done.path.name, done.unmatched
         summary.notes += done.notes
+    summary.passed_on = {host for host in adjustments.partners.values() if state.people.get(host) == []}
     if marks != state.marks or summary.changes:
         summary.notes += _retire_imports(out, summary.import_file)
 

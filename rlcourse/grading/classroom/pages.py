@@ -56,7 +56,7 @@ def write_student_files(out: Path, lesson: Lesson, grade: Grade, scores: dict[st
 
 def write_class_pages(out: Path, lesson: Lesson, summary: Any, seed: int, isolation: str) -> None:
     grades: list[Grade] = summary.grades
-    scores = [grade.score for grade in grades if grade.score is not None]
+    scores = [grade.score for grade in summary.students if grade.score is not None]
     made, words = defaultdict(list), {}
     outcomes: dict[str, Counter[str]] = {name: Counter() for name in lesson.exercises}
     for grade in grades:

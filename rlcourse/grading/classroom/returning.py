@@ -10,7 +10,6 @@ from rlcourse.grading.classroom.folder import State
 from rlcourse.grading.classroom.marks import Grade
 from rlcourse.grading.people import Person
 from rlcourse.grading.platforms import canvas
-from rlcourse.grading.platforms.columns import EXCUSED
 from rlcourse.grading.platforms.importing import (
     NO_ROW,
     NO_SUBMISSION,
@@ -20,7 +19,7 @@ from rlcourse.grading.platforms.importing import (
     claimed_rows,
     write_import,
 )
-from rlcourse.grading.platforms.platform import Column, Gradebook
+from rlcourse.grading.platforms.platform import EXCUSED, Column, Gradebook
 from rlcourse.grading.submissions.submission import Submission
 
 _HOW_TO_MATCH = (
@@ -41,6 +40,16 @@ class Destination:
             if submission.platform == self.book.platform.name and submission.platform in ("canvas", "blackboard"):
                 rows = self.book.rows_with_id(submission.student)
                 submission.name = self.book.members[rows[0]].name if rows else submission.name
+
+    def require_same_assignment(self, claims: list[Claim]) -> None:
+        """Moodle numbers the students anew for each assignment, so a number that fits may fit by chance."""
+        own = [claim for claim in claims if claim.platform == self.book.platform.name]
+        lost = claimed_rows(self.book, own)[1] if self.book.platform.has_one_assignment else []
+        if 2 * len(lost) > len(own):
+            raise RlcourseError(
+                f"{self.book.path} seems to be another assignment's worksheet: {len(lost)} of the {len(own)} "
+                "submissions fit no row by number and name. Download this assignment's. No mark has changed."
+            )
 
     def require_rows(self, without_file: set[str]) -> None:
         claims = [Claim(Person(student), own_file=False) for student in sorted(without_file)]
@@ -76,6 +85,9 @@ class Destination:
                 state.same_as[student] = takers[0]
         cells = {row: book.rows[row][self.column.position].lower() for row in book.members}
         state.excused = [[*book.platform.person(book, row)] for row, cell in cells.items() if cell in EXCUSED]
+        everyone = {row: [*book.platform.person(book, row)] for row in book.members}
+        awaited = [row for row in book.members if book.platform.awaits_mark(book, row, self.column)]
+        state.roster, state.awaited = [*everyone.values()], [everyone[row] for row in awaited if row not in claimed]
 
         reasons = {row.why for row in done.unmatched if state.people.get(row.student) != []}
         if reasons & {NO_ROW, SEVERAL_ROWS}:

@@ -26,12 +26,17 @@ class Summary:
     rerun: int = 0  # Students whose code was run, and not recalled from their record.
     absent: list[str] = field(default_factory=list)  # Graded earlier, and not in this download.
     ignored: list[str] = field(default_factory=list)  # Files that belong to no student.
+    passed_on: set[str] = field(default_factory=set)  # Files whose student has another row, as a partner.
+
+    @property
+    def students(self) -> list[Grade]:
+        return [grade for grade in self.grades if grade.student not in self.passed_on]
 
     def lines(self, out: Path) -> list[str]:
         """What the instructor should know, for the terminal."""
-        scores = [grade.score for grade in self.grades if grade.score is not None]
+        scores = [grade.score for grade in self.students if grade.score is not None]
         mean = f", mean {sum(scores) / len(scores):.3g} of {self.grades[0].max_score:g}" if scores else ""
-        lines = [f"Graded {len(scores)} of {len(self.grades)} students{mean}. Code was run for {self.rerun}."]
+        lines = [f"Graded {len(scores)} of {len(self.students)} students{mean}. Code was run for {self.rerun}."]
         for status, words in _STATUSES.items():
             if count := sum(grade.status == status for grade in self.grades):
                 lines.append(f"{count} {'is' if count == 1 else 'are'} {words}.")

@@ -22,7 +22,7 @@ _POINTS = re.compile(r"([\d.,]+)(?: Score)?", re.I)
 
 
 class Blackboard(Platform):
-    name = "blackboard"
+    name, ids_are_logins = "blackboard", True
     no_mark = ("", "-", "--", "needs grading", "needs marking", "in progress")
 
     def owners(self, entries: Sequence[Entry], known: Collection[str]) -> dict[Entry, Owner]:
@@ -39,6 +39,10 @@ class Blackboard(Platform):
             when = int(match["date"].replace("-", ""))
             found[entry] = Owner(*person, entry.parts[-1] if entry.parts[1:] else file, when, assignment=title)
         return found
+
+    def is_older(self, file: str, other: str) -> bool:
+        first, second = (_NAME.fullmatch(path.partition("/")[0]) for path in (file, other))
+        return bool(first and second and first["date"] < second["date"])
 
     def is_header(self, row: list[str]) -> bool:
         return len(row) > 1 and any(map(_COLUMN.fullmatch, row))

@@ -27,7 +27,7 @@ _END = "end-of-line indicator"
 
 
 class Brightspace(Platform):
-    name = "brightspace"
+    name, ids_are_logins = "brightspace", True
 
     def owners(self, entries: Sequence[Entry], known: Collection[str]) -> dict[Entry, Owner]:
         named = {entry: match for entry in entries if (match := _NAME.fullmatch(entry.parts[0]))}
@@ -50,6 +50,11 @@ class Brightspace(Platform):
                 else "",
             )
         return found
+
+    def is_older(self, file: str, other: str) -> bool:
+        names = (_NAME.fullmatch(path.partition("/")[0]) for path in (file, other))
+        first, second = (_when(name) if name else None for name in names)
+        return bool(first and second and first < second)
 
     def is_header(self, row: list[str]) -> bool:
         return _END in map(str.lower, row) or any(map(_COLUMN.fullmatch, row)) and len(row) > 1

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from rlcourse.errors import RlcourseError
-from rlcourse.grading.platforms.platform import Column, Gradebook
+from rlcourse.grading.platforms.platform import EXCUSED, Column, Gradebook
 from rlcourse.storage.spreadsheets import number
 
 Written = dict[str, dict[str, list[float]]]  # The marks that a folder has ever exported, by heading and student.
-EXCUSED = ("ex", "exempt")
 _FOR_A_TOTAL = {"term", "total", "overall", "course", "coursework", "final", "grade", "mark", "score", "points"}
 
 
@@ -38,6 +37,10 @@ def total_column(book: Gradebook, wanted: str | None, written: Written) -> Colum
         return book.columns if book.platform.has_one_assignment else usable or likely
 
     return _choose(book, wanted, guess, written)
+
+
+def columns_about(book: Gradebook, titles: Sequence[str]) -> list[Column]:
+    return [column for column in book.columns if any(_has_words(column.title, title) for title in titles)]
 
 
 def is_ours(book: Gradebook, column: Column, row: int, written: Written) -> bool:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.people import Person
-from rlcourse.grading.platforms.columns import EXCUSED, Written, is_ours
+from rlcourse.grading.platforms.columns import Written, is_ours
 from rlcourse.grading.platforms.known import PLATFORMS, read_gradebook
-from rlcourse.grading.platforms.platform import Column, Gradebook
+from rlcourse.grading.platforms.platform import EXCUSED, Column, Gradebook
 from rlcourse.storage.spreadsheets import number, write_csv
 
 NO_ROW, SEVERAL_ROWS, NO_SUBMISSION = "not in the gradebook", "matches several students", "no submission"
@@ -50,6 +50,8 @@ def claimed_rows(book: Gradebook, claims: Sequence[Claim]) -> tuple[dict[int, li
         group = platform.group_rows(book, person) if platform else []
         if platform:
             rows = group or platform.rows_for(book, person)
+        elif book.platform.has_one_assignment and person.name and book.rows_with_id(person.student):
+            rows = book.platform.rows_for(book, person)  # A partner's number, too, may be another's here.
         else:  # adjustments.csv names a student with no file as it names the rest: by the platform's id.
             rows = ([] if claim.own_file else book.rows_with_id(person.student)) or book.rows_called(person.student)
         if not rows or (len({book.members[row].id for row in rows}) > 1 and not group):
@@ -70,7 +72,7 @@ def write_import(out: Path, book: Gradebook, column: Column, claims: Sequence[Cl
     heading, points = book.header[column.position], number(column.possible)
     rows, ours = [list(row) for row in book.rows], dict(written.get(heading, {}))
     decimal = "," if "," in column.possible else "."
-    scaled = False
+    scaled, capped = False, []
     for index, member in book.members.items():
         found, row = claimed.get(index, []), rows[index]
         if len(found) == 1 and found[0].status == "excused" and book.platform.excusal:
@@ -80,6 +82,9 @@ def write_import(out: Path, book: Gradebook, column: Column, claims: Sequence[Cl
         elif len(found) == 1 and found[0].score is not None:
             scale = points / found[0].out_of if points and found[0].out_of else 1
             mark, scaled = round(found[0].score * scale, 2), scaled or scale != 1
+            if points and mark > points and not book.platform.takes_extra_credit:
+                capped.append(f"{member.name} ({mark:g})")
+                mark = points
             row[column.position] = f"{mark:.10g}".replace(".", decimal)
             ours[member.id] = sorted({*ours.get(member.id, []), mark})
         else:
@@ -95,6 +100,11 @@ def write_import(out: Path, book: Gradebook, column: Column, claims: Sequence[Cl
         notes.append("The gradebook gives no maximum for the assignment, so the scores are not scaled.")
     elif scaled:
         notes.append(f"The assignment is out of {points:g}, so the import's scores are scaled to that.")
+    if capped:
+        notes.append(
+            f"{book.platform.name.title()} takes no mark above {points:g}, so the import has that for: "
+            f"{', '.join(capped)}."
+        )
     return Import(path, unmatched, notes, {**written, heading: ours})
 
 

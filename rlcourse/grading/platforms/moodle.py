@@ -20,6 +20,7 @@ _GROUP = {"group", "gruppe", "groupe", "grupo", "gruppo", "groep"}
 
 class Moodle(Platform):
     name, ids_keep_case, has_one_assignment = "moodle", True, True
+    takes_extra_credit = False  # It skips such a row, and does not say so.
 
     def owners(self, entries: Sequence[Entry], known: Collection[str]) -> dict[Entry, Owner]:
         found = {}
@@ -73,12 +74,17 @@ class Moodle(Platform):
         return [row for row in book.members if group and group in [_letters(book.rows[row][i]) for i in columns]]
 
     def person(self, book: Gradebook, row: int) -> Person:
-        """A student has a new number in each assignment, so it is the name that lasts. Namesakes go by address."""
-        member = book.members[row]
-        if sum(other.name == member.name for other in book.members.values()) == 1:
-            return Person(member.name, member.name)
-        address = next((alias for alias in member.aliases if "@" in alias), f"{member.name} {member.id}")
-        return Person(address, member.name)
+        """A student has a new number in each assignment, so it is the address that lasts, or else the name."""
+        member, others = book.members[row], [other for index, other in book.members.items() if index != row]
+        address = next((alias for alias in member.aliases if "@" in alias), "")
+        if address and not any(address in other.aliases for other in others):
+            return Person(address.lower(), member.name)
+        has_namesake = any(other.name == member.name for other in others)
+        return Person(f"{member.name} {member.id}" if has_namesake else member.name, member.name)
+
+    def awaits_mark(self, book: Gradebook, row: int, column: Column) -> bool:
+        before = book.rows[row][: column.position]
+        return any(cell.startswith("Submitted for grading") for cell in before)
 
     def lasting_id(self, person: Person) -> str:
         return person.name or person.student
@@ -101,6 +107,8 @@ def _is_named(book: Gradebook, row: int, name: str) -> bool:
     person, identifier = book.members[row].name, re.sub(r"\d+$", "", book.rows[row][0])
     if name.endswith(f"-{person}"):  # Older versions put the group's name first.
         return True
+    if any(_letters(member.name) == _letters(name) for member in book.members.values()):
+        return _letters(person) == _letters(name)  # Wei Li is not Li Wei, if the class has both.
     return sorted(_letters(name)) in (sorted(_letters(person)), sorted(_letters(identifier)))
 
 

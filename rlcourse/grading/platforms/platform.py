@@ -1,5 +1,6 @@
 """What each platform's file provides: whose a downloaded file is, and what a gradebook's rows and columns are."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,9 @@ from typing import NamedTuple
 
 from rlcourse.grading.people import Person, name_words, person_key
 from rlcourse.grading.submissions.unpacking import Entry
+from rlcourse.storage.spreadsheets import number
+
+EXCUSED = ("ex", "exempt")
 
 
 class Owner(NamedTuple):
@@ -64,6 +68,19 @@ class Gradebook:
         ]
         return exact or [row for row, member in self.members.items() if words and name_words(member.name) == words]
 
+    def restore_zeros(self, known: Collection[str]) -> None:
+        """A spreadsheet saves the login 0042 as 42, which the platform would not know in an import."""
+        if not self.platform.ids_are_logins or any(re.fullmatch(r"0\d+", m.id) for m in self.members.values()):
+            return
+        for row, member in self.members.items():
+            padded = {login for login in known if login.isdigit() and login.lstrip("0") == member.id}
+            if len(padded) == 1:
+                login, cells = padded.pop(), self.rows[row]
+                self.members[row] = Member(login, member.name, [login, *member.aliases])
+                for position in self.kept:
+                    if cells[position].removeprefix("#") == member.id:
+                        cells[position] = cells[position].replace(member.id, login)
+
 
 class Platform:
     name = ""
@@ -71,10 +88,21 @@ class Platform:
     no_mark: tuple[str, ...] = ("", "-")  # What an export has in place of a mark, in lower case.
     ids_keep_case = False  # Are ids that differ only in case two people?
     has_one_assignment = False  # Is a gradebook exported for one assignment alone?
+    ids_are_logins = False  # Does a gradebook go by ids that the school chose?
+    takes_extra_credit = True  # Can an import hold a mark above the maximum?
 
     def owners(self, entries: Sequence[Entry], known: Collection[str]) -> dict[Entry, Owner]:
         """Return the entries whose names this platform gave. `known` holds ids that students are known to have."""
         raise NotImplementedError
+
+    def is_older(self, file: str, other: str) -> bool:
+        """Do these two paths in a download show that the first was handed in before the second?"""
+        return False
+
+    def awaits_mark(self, book: Gradebook, row: int, column: Column) -> bool:
+        """Does the gradebook show work with no score? Its words for that, such as "Needs Grading", are translated."""
+        cell = book.rows[row][column.position]
+        return number(cell) is None and cell.lower() not in ("", "-", "--", *EXCUSED)
 
     def is_header(self, row: list[str]) -> bool:
         return False

@@ -24,6 +24,11 @@ class Teams(Platform):
                 found[entry] = Owner(entry.parts[1], "", entry.parts[-1], _version(entry), assignment=assignment)
         return found
 
+    def is_older(self, file: str, other: str) -> bool:
+        """Each assignment counts its versions from 1."""
+        first, second = (Entry(tuple(path.split("/"))) for path in (file, other))
+        return first.parts[2:3] == second.parts[2:3] and 0 < _version(first) < _version(second)
+
 
 def _version(entry: Entry) -> int:
     match = _VERSION.fullmatch(entry.parts[3]) if len(entry.parts) > 4 else None

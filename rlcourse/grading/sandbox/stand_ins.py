@@ -1,10 +1,12 @@
 """What takes the place of training, drawing and Colab while a student's code is graded."""
 
+import importlib
 import os
 import sys
 import time
 import types
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -57,6 +59,8 @@ def for_slices() -> None:
 
     vars(rlcourse).update(train=refuse, sweep=refuse, tune=refuse, check=Harmless(), check_all=Harmless())
     _replace_modules("google.colab", *(f"google.colab.{name}" for name in _COLAB))
+    with suppress(ImportError):  # TensorFlow needs the real `google`, for protobuf.
+        importlib.import_module("google")
     vars(sys.modules.setdefault("google", types.ModuleType("google")))["colab"] = sys.modules["google.colab"]
 
 

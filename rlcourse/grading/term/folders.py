@@ -46,6 +46,8 @@ class Graded:
     max_score: float = 0.0
     outcomes: list[Outcome] = field(default_factory=list)
     excused: list[Person] = field(default_factory=list)  # By that folder's gradebook.
+    roster: list[Person] = field(default_factory=list)  # Everyone in that gradebook.
+    awaited: list[Person] = field(default_factory=list)  # It showed work of theirs that the folder lacks.
     same_as: dict[str, Person] = field(default_factory=dict)  # By an id that only the platform's files have.
     written: Written = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -70,6 +72,7 @@ def read_graded(folder: Path, course: Path | None) -> Graded:
     _require_up_to_date(folder, state)
     graded.max_score, graded.excused = number(rows[0][3]) or 0.0, [Person(*pair) for pair in state.excused]
     graded.written = state.written
+    graded.roster, graded.awaited = ([Person(*pair) for pair in pairs] for pairs in (state.roster, state.awaited))
     _require_same_points(graded, lesson, state, table.header[4:-6])
     for name, count in state.waiting.items():
         graded.notes.append(f"{lesson.slug}: {name} is unmarked for {count} who answered it, so totals may change.")

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rlcourse.grading.people import Person, known_as, possible_twins
-from rlcourse.grading.platforms.columns import EXCUSED, is_ours
+from rlcourse.grading.platforms.columns import columns_about, is_ours
 from rlcourse.grading.platforms.importing import Claim, claimed_rows
-from rlcourse.grading.platforms.platform import Gradebook
+from rlcourse.grading.platforms.platform import EXCUSED, Column, Gradebook
 from rlcourse.grading.term.folders import Graded, Outcome
 from rlcourse.storage.spreadsheets import number
+
+AWAITED = "in the gradebook but not in the folder"
 
 
 @dataclass
@@ -34,8 +36,11 @@ def join(term: Sequence[Graded], book: Gradebook | None) -> list[Student]:
         return found
 
     if book:
-        for row in book.members:
-            student(book.platform.person(book, row), is_listed=True)
+        book.restore_zeros({p.student for g in term for o in g.outcomes for p in (o.person, *o.listed, *g.roster)})
+    roster = [book.platform.person(book, row) for row in book.members] if book else []
+    for person in roster:
+        student(person, is_listed=True)
+    addresses = _addresses([*roster, *(person for graded in term for person in graded.roster)])
     # Where one folder had a gradebook, it says who that id is in the others too.
     listed = defaultdict(set)
     for graded in term:
@@ -50,6 +55,12 @@ def join(term: Sequence[Graded], book: Gradebook | None) -> list[Student]:
             own = outcome.person._replace(student=renamed[outcome.person.student])
             elsewhere = listed.get(own.student, set())
             people = outcome.listed or (tuple(elsewhere) if len(elsewhere) == 1 else ())
+            has_only_a_name = outcome.platform == "moodle" and outcome.listed in ((), (Person(own.name, own.name),))
+            if has_only_a_name and own.student in addresses:
+                people = tuple(addresses[own.student])
+                if len(people) > 1:  # It may be either namesake's.
+                    student(own, is_listed=False).add(graded.slug, outcome)
+                    continue
             for person in people or [own]:
                 in_book = _in_book(book, Claim(person, own_file=False))
                 if not people and outcome.platform not in ("", "moodle"):  # Moodle's numbers are one assignment's.
@@ -61,7 +72,11 @@ def join(term: Sequence[Graded], book: Gradebook | None) -> list[Student]:
             )
         if book:
             _take_typed_marks(graded, book, students)
+        for person in _awaited(graded, book):
+            student(person, True).outcomes.setdefault(graded.slug, Outcome(AWAITED))
     _find_twins(students)
+    if book:
+        _find_strays(term, book, {person.student for person in roster}, students)
     _find_namesakes(students.values())
     return [students[key] for key in sorted(students)]
 
@@ -70,7 +85,52 @@ def _in_book(book: Gradebook | None, claim: Claim) -> Person | None:
     if book is None:
         return None
     rows = list(claimed_rows(book, [claim])[0])
+    if not rows and "@" in claim.person.student and not any("@" in alias for alias in book.ids):
+        return _in_book(book, Claim(Person(claim.person.name.replace("@", " "))))  # A gradebook without addresses.
     return book.platform.person(book, rows[0]) if rows else None
+
+
+def _addresses(people: Iterable[Person]) -> dict[str, set[Person]]:
+    """Return who has had each name, of those who are known by an e-mail address."""
+    found = defaultdict(set)
+    for person in people:
+        if "@" in person.student:
+            found[person.name].add(person)
+    return dict(found)
+
+
+def _find_strays(term: Sequence[Graded], book: Gradebook, rows: set[str], students: dict[str, Student]) -> None:
+    """Work that fits no row may belong to a row that lacks it, whose name or login has changed."""
+    rosters = [{person.student for person in graded.roster} for graded in term]
+    for key in sorted(students.keys() - rows):
+        stray = students[key]
+        platforms = {outcome.platform for outcome in stray.outcomes.values() if outcome.student}
+        if not platforms or (platforms == {"canvas"} and book.platform.name == "canvas"):  # Its ids never change.
+            continue
+        has_an_id = stray.is_listed or platforms == {"blackboard"}
+        for row in (students[other] for other in sorted(rows)):
+            were_listed_together = any({key, row.person.student} <= roster for roster in rosters)
+            if were_listed_together or row.doubts or row.outcomes.keys() & stray.outcomes.keys():
+                continue
+            if not has_an_id or not any(outcome.student for outcome in row.outcomes.values()):
+                row.doubts.append(f"May be the same person as {key}, whose work fits no row of the gradebook")
+            elif row.person.name == stray.person.name:
+                term[0].notes.append(f"{key} and {row.person.student} have one name, and count as two students.")
+
+
+def _awaited(graded: Graded, book: Gradebook | None) -> list[Person]:
+    """Return those who have work on the platform that has no mark. The term's gradebook is the latest word."""
+    if book and not book.platform.has_one_assignment:
+        columns = _own_columns(graded, book) or columns_about(book, [graded.slug, graded.title])
+        if columns:
+            rows = [row for row in book.members if any(book.platform.awaits_mark(book, row, c) for c in columns)]
+            return [book.platform.person(book, row) for row in rows]
+    return [_in_book(book, Claim(person, own_file=False)) or person for person in graded.awaited]
+
+
+def _own_columns(graded: Graded, book: Gradebook) -> list[Column]:
+    columns = [column for column in book.columns if book.header[column.position] in graded.written]
+    return columns or [c for c in book.columns if c.title.casefold() in (graded.slug, graded.title.casefold())]
 
 
 def _find_twins(students: dict[str, Student]) -> None:
@@ -94,8 +154,7 @@ def _find_namesakes(students: Iterable[Student]) -> None:
 
 def _take_typed_marks(graded: Graded, book: Gradebook, students: dict[str, Student]) -> None:
     """The assignment's own column may have a mark for work that came by another way, or an excusal."""
-    columns = [column for column in book.columns if book.header[column.position] in graded.written]
-    columns = columns or [c for c in book.columns if c.title.casefold() in (graded.slug, graded.title.casefold())]
+    columns = _own_columns(graded, book)
     if len(columns) != 1 or book.platform.has_one_assignment:
         return
     column, out_of = columns[0], number(columns[0].possible) or graded.max_score

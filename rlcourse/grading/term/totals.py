@@ -8,7 +8,7 @@ from rlcourse.grading.classroom.marks import UNSETTLED
 from rlcourse.grading.people import Person
 from rlcourse.grading.platforms.platform import Gradebook
 from rlcourse.grading.term.folders import Graded, Outcome
-from rlcourse.grading.term.joining import Student, join
+from rlcourse.grading.term.joining import AWAITED, Student, join
 
 MISSING, NOT_DUE, EXCUSED = "missing", "not due yet", "excused"
 RECENT = 2  # So many poor assignments in a row show a student who is falling behind.
@@ -65,7 +65,7 @@ def _standing(student: Student, term: Sequence[Graded], drop: int, behind: float
     recent = [line for line in counted[-RECENT:] if (line.percent or 0) < behind]
     for line in lines:
         if line.is_open and line.graded.assignment.weight:
-            is_with_marker = line.outcome.status in (UNSETTLED, "unmarked")
+            is_with_marker = line.outcome.status in (UNSETTLED, "unmarked", AWAITED)
             why = "is not fully marked yet" if is_with_marker else "could not be graded. Please contact your instructor"
             standing.flags.append(f"{line.graded.slug} has no score ({line.outcome.status}), so there is no total.")
             standing.reasons.append(f"Your work for {line.graded.title} {why}.")
