@@ -98,3 +98,64 @@ def test_a_file_that_a_partner_row_gives_away_counts_once(room):
 def test_the_stand_in_for_colab_leaves_protobuf_for_tensorflow():
     code = "from rlcourse.grading.sandbox.stand_ins import for_slices; for_slices(); import google.protobuf"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+CANVAS = "Student,ID,SIS User ID,Section,first (1),Coursework (2)\nPoints Possible,,,,7,100\n"
+UPLOAD = "{}-71 - Ann Lee - Dec 1, 2026 905 AM/w"
+
+
+def brightspace(room, slug, *logins):
+    """Grade with a gradebook in which everyone is called Ann Lee, and return the import's marks."""
+    heading, book = f"{slug} Points Grade <Numeric MaxPoints:7>", room.course.parent / "brightspace.csv"
+    header = f"Username,Last Name,First Name,{heading},Total Points Grade,End-of-Line Indicator\n"
+    book.write_text(header + "".join(f"#{login},Lee,Ann,,,#\n" for login in logins))
+    room.grade(slug, course=room.course, gradebook=book)
+    return [row[heading] for row in room.read("brightspace_import.csv")]
+
+
+def term_rows(room, folders, book=None):
+    write_term(folders, room.course.parent / "term", gradebook=book)
+    with open(room.course.parent / "term/term.csv", encoding="utf-8-sig") as file:
+        return {row["student"]: row for row in csv.DictReader(file)}
+
+
+@pytest.mark.parametrize("file", [UPLOAD.format(201), "Submitted files/Ann Lee/HW/Version 1/w", "Ann Lee"])
+def test_work_matched_by_name_does_not_move_to_a_namesake(room, file):
+    (student,) = assignment(room, "first", {file: notebook()})
+    assert brightspace(room, "first", "al1") == ["7"]
+    for _ in range(2):
+        assert brightspace(room, "first", "al2") == [""]
+        assert room.read("unmatched.csv")[0]["why"] == "matched to another student before"
+    room.grade("first", course=room.course)
+    rows = term_rows(room, [room.out], room.course.parent / "brightspace.csv")
+    assert (rows["al1"]["total"], rows["al2"]["total"]) == ("100", "")
+    room.adjust(f"al2,partner,{student},")
+    assert brightspace(room, "first", "al2") == ["7"]
+
+
+def test_one_brightspace_user_is_not_two_students_in_a_term(room):
+    folders = []
+    for slug, login in [("first", "al1"), ("second", "al2")]:
+        assignment(room, slug, {UPLOAD.format(201): notebook()})
+        brightspace(room, slug, login)
+        folders.append(room.out)
+    assert [row["total"] for row in term_rows(room, folders).values()] == ["", ""]
+
+
+def test_namesakes_are_listed_until_partner_rows_tell_them_apart(room):
+    assignment(room, "first", {UPLOAD.format(201): notebook(), UPLOAD.format(202): doubling(WRONG)})
+    assert brightspace(room, "first", "al1", "al2") == ["", ""]
+    assert [row["why"] for row in room.read("unmatched.csv")][2:] == ["may have handed in 201 or 202"] * 2
+    room.adjust("al1,partner,201,", "al2,partner,202,")
+    assert brightspace(room, "first", "al1", "al2") == ["7", "5"]
+    assert room.read("unmatched.csv") == []
+
+
+def test_canvas_typed_zero_test_student_and_new_surname(room):
+    assignment(room, "first", {"leeann_102_9002_w": notebook(), "owls_103_9003_w": notebook()})
+    rows = '"Park, Ann",102,2,A,,\n"Kim, Bo",103,3,A,,\n"Paper, Fay",107,7,A,0.00,\n"Student, Test",199,,A,,\n'
+    (book := room.course.parent / "canvas.csv").write_text(CANVAS + rows)
+    room.grade("first", course=room.course, gradebook=book, column="first")
+    assert any("named after groups: owls_103_9003_w.ipynb. " in note for note in room.summary.notes)
+    marks = {student: row["first"] for student, row in term_rows(room, [room.out], book).items()}
+    assert marks == {"102": "100", "103": "100", "107": "0"}

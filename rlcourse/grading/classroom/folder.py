@@ -30,6 +30,7 @@ class State:
     course: str | None = None
     former: dict[str, str] = field(default_factory=dict)  # The present id for each one that a student once had.
     written: Written = field(default_factory=dict)
+    matched: dict[str, list[str]] = field(default_factory=dict)  # Whose each file is, once its name has been matched.
     # The rest is from the latest run that finished.
     version: str = ""
     title: str = ""
@@ -56,6 +57,8 @@ def read_state(out: Path) -> State:
     data = read_versioned_json(path, GRADING_FORMAT, _REMEDY)
     if "written" not in data:  # Formats 1 and 2.
         data |= {"former": data.pop("anonymous", {}), "written": earlier_imports(out)}
+    if "matched" not in data:
+        data["matched"] = {student: who[0] for student, who in data.get("people", {}).items() if len(who) == 1}
     try:
         return State(**data)
     except TypeError as error:

@@ -8,9 +8,10 @@ from pathlib import Path
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.classroom.folder import State
 from rlcourse.grading.classroom.marks import Grade
-from rlcourse.grading.people import Person
+from rlcourse.grading.people import Person, name_words
 from rlcourse.grading.platforms import canvas
 from rlcourse.grading.platforms.importing import (
+    MOVED,
     NO_ROW,
     NO_SUBMISSION,
     SEVERAL_ROWS,
@@ -64,18 +65,19 @@ class Destination:
     def write(self, out: Path, grades: list[Grade], partners: dict[str, str], state: State) -> Import:
         """Write the import, and note in `state` what it holds and whom the gradebook says each student is."""
         book = self.book
-        claims = [
-            Claim(Person(g.student, g.name), g.platform, g.status, g.score, g.max_score, g.own_file) for g in grades
-        ]
-        done, claimed = write_import(out, book, self.column, claims, state.written), claimed_rows(book, claims)[0]
+        claims = [_claim(grade, partners, state) for grade in grades]
+        done = write_import(out, book, self.column, claims, state.written)
+        claimed, rowless = claimed_rows(book, claims)
         state.written, state.people = done.written, {}
         for row, found in claimed.items():
             for claim in found:
                 state.people.setdefault(claim.person.student, []).append([*book.platform.person(book, row)])
-        state.same_as, lost = {}, {row.student for row in done.unmatched if row.why in (NO_ROW, SEVERAL_ROWS)}
+        state.same_as, lost = {}, {row.student: row.why for row in rowless}
         for claim in claims:
             student = claim.person.student
             takers = [state.people[p][0] for p, host in partners.items() if host == student and state.people.get(p)]
+            if claim.matched_to and lost.get(student) in (NO_ROW, MOVED) and not takers:
+                state.people[student] = [state.matched[student]]  # It stays theirs in `term` too.
             if student in state.people or (student in lost and not takers):
                 continue
             # Its marks went to a partner, or another claim to its row came first.
@@ -83,6 +85,11 @@ class Destination:
             takers = takers or [[*book.platform.person(book, row)] for row in claimed_rows(book, [claim])[0]]
             if claim.platform == "brightspace" and len(takers) == 1:
                 state.same_as[student] = takers[0]
+            if _goes_by_name(claim) and len(takers) == 1:
+                state.matched[student] = takers[0]
+        for row, found in claimed.items():
+            if len(found) == 1 and _goes_by_name(found[0]):
+                state.matched[found[0].person.student] = [*book.platform.person(book, row)]
         cells = {row: book.rows[row][self.column.position].lower() for row in book.members}
         state.excused = [[*book.platform.person(book, row)] for row, cell in cells.items() if cell in EXCUSED]
         everyone = {row: [*book.platform.person(book, row)] for row in book.members}
@@ -90,13 +97,28 @@ class Destination:
         state.roster, state.awaited = [*everyone.values()], [everyone[row] for row in awaited if row not in claimed]
 
         reasons = {row.why for row in done.unmatched if state.people.get(row.student) != []}
-        if reasons & {NO_ROW, SEVERAL_ROWS}:
+        if reasons & {NO_ROW, SEVERAL_ROWS, MOVED}:
             done.notes.append(_HOW_TO_MATCH)
-        if NO_SUBMISSION in reasons and any(map(_is_named_after_a_group, grades)):
-            done.notes.append(canvas.GROUPS_NOTE)
+        files = [grade.file for grade in grades if _is_named_after_a_group(grade)]
+        if NO_SUBMISSION in reasons and files:
+            done.notes.append(canvas.GROUPS_NOTE.format(files=", ".join(files[:3]) + (", ..." if files[3:] else "")))
         return done
 
 
+def _claim(grade: Grade, partners: dict[str, str], state: State) -> Claim:
+    person = Person(grade.student, grade.name)
+    claim = Claim(person, grade.platform, grade.status, grade.score, grade.max_score, grade.own_file)
+    earlier = state.matched.get(grade.student) if _goes_by_name(claim) else None
+    return claim._replace(matched_to=earlier[0] if earlier else "", has_partners=grade.student in partners.values())
+
+
+def _goes_by_name(claim: Claim) -> bool:
+    return claim.own_file and claim.platform not in ("canvas", "moodle", "blackboard")
+
+
 def _is_named_after_a_group(grade: Grade) -> bool:
-    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", grade.name).casefold())
-    return grade.platform == "canvas" and not set(grade.file.partition("_")[0].casefold()) <= set(letters)
+    """A student whose name has changed since the download usually keeps its first or its last part."""
+    words = [re.sub(r"\W", "", word) for word in name_words(unicodedata.normalize("NFKD", grade.name))]
+    called = grade.file.partition("_")[0].casefold()
+    keeps_a_word = any(called.startswith(word) or called.endswith(word) for word in words if len(word) > 1)
+    return grade.platform == "canvas" and not keeps_a_word and not set(called) <= set("".join(words))

@@ -20,13 +20,15 @@ _IDENTITY = {*_NAMES, "id", "sis user id", "sis login id", "integration id", "se
 # Canvas's importer takes a heading with these words for a total of its own.
 _DROPPED = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade|Status)")
 
+TEST_STUDENT = ("Student, Test", "Test Student", "studenttest")  # As gradebooks and files name it.
 ANONYMOUS_NOTE = (
     "No import was made: the assignment is anonymous, so the files name no one, and Canvas refuses imported "
     "marks until they are posted. Finish marking here, post the grades in Canvas, download the submissions "
     "and the gradebook again, and grade those into this folder. Each student then takes over their marks."
 )
 GROUPS_NOTE = (
-    "Some files seem to be named after groups. Canvas names one member in each, and the import marks that member. "
+    "Some files seem to be named after groups: {files}. "
+    "Canvas names one member in each, and the import marks that member. "
     "Canvas then gives the mark to the others, unless the assignment grades each student individually. "
     "If it does, copy the mark to their rows."
 )
@@ -65,6 +67,9 @@ class Canvas(Platform):
         }
         for member in members.values():  # "Lee, Kim" as it stands is one person, though "Kim, Lee" has its words.
             member.aliases.append(member.name)
+        for index, member in members.items():
+            has_number = "sis user id" in names and rows[index][names.index("sis user id")]
+            members[index] = member._replace(is_test=member.name in TEST_STUDENT and not has_number)
         columns = []
         for index, title in titles.items():
             # The "Points Possible" row, in whatever language: no ID, and a number.

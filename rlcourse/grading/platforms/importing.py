@@ -11,10 +11,11 @@ from rlcourse.errors import RlcourseError
 from rlcourse.grading.people import Person
 from rlcourse.grading.platforms.columns import Written, is_ours
 from rlcourse.grading.platforms.known import PLATFORMS, read_gradebook
-from rlcourse.grading.platforms.platform import EXCUSED, Column, Gradebook
+from rlcourse.grading.platforms.platform import EXCUSED, Column, Gradebook, Platform
 from rlcourse.storage.spreadsheets import number, write_csv
 
 NO_ROW, SEVERAL_ROWS, NO_SUBMISSION = "not in the gradebook", "matches several students", "no submission"
+MOVED = "matched to another student before"
 
 
 class Claim(NamedTuple):
@@ -26,6 +27,8 @@ class Claim(NamedTuple):
     score: float | None = None
     out_of: float = 0.0
     own_file: bool = True
+    matched_to: str = ""  # The lasting id that its name once led to. The name must never lead to another.
+    has_partners: bool = False  # Rows in adjustments.csv say who gets its marks.
 
 
 class Unmatched(NamedTuple):
@@ -57,6 +60,9 @@ def claimed_rows(book: Gradebook, claims: Sequence[Claim]) -> tuple[dict[int, li
         if not rows or (len({book.members[row].id for row in rows}) > 1 and not group):
             unmatched.append(Unmatched(*person, SEVERAL_ROWS if rows else NO_ROW))
             continue
+        if claim.matched_to and not _is_still_theirs(book, rows[0], claim):
+            unmatched.append(Unmatched(*person, MOVED))
+            continue
         for row in rows:
             claimed[row].append(claim)
     for row, found in claimed.items():
@@ -66,9 +72,30 @@ def claimed_rows(book: Gradebook, claims: Sequence[Claim]) -> tuple[dict[int, li
     return dict(claimed), unmatched
 
 
+def _is_still_theirs(book: Gradebook, row: int, claim: Claim) -> bool:
+    member = book.members[row]
+    ids = {book.platform.person(book, row).student, member.id, *member.aliases}
+    if not claim.platform and claim.person.student in ids - {member.name}:  # The file is named after a login.
+        return True
+    return claim.matched_to.lstrip("0") in {known.lstrip("0") for known in ids}
+
+
+def _rows_in_doubt(book: Gradebook, claims: Sequence[Claim], unmatched: list[Unmatched]) -> dict[int, list[str]]:
+    """Return, for each row, the work that has its name and was given to no one."""
+    held, found = {row.student for row in unmatched if row.why in (SEVERAL_ROWS, MOVED)}, defaultdict(list)
+    for claim in claims:
+        if claim.person.student in held:
+            for row in PLATFORMS.get(claim.platform, Platform()).rows_for(book, claim.person):
+                found[row].append(claim.person.student)
+    return found
+
+
 def write_import(out: Path, book: Gradebook, column: Column, claims: Sequence[Claim], written: Written) -> Import:
     """Write the import and unmatched.csv. `written` is what the folder has exported before."""
     claimed, unmatched = claimed_rows(book, claims)
+    given_away = {claim.person.student for claim in claims if claim.has_partners}
+    unmatched = [row for row in unmatched if row.student not in given_away]
+    in_doubt = _rows_in_doubt(book, claims, unmatched)
     heading, points = book.header[column.position], number(column.possible)
     rows, ours = [list(row) for row in book.rows], dict(written.get(heading, {}))
     decimal = "," if "," in column.possible else "."
@@ -87,8 +114,8 @@ def write_import(out: Path, book: Gradebook, column: Column, claims: Sequence[Cl
                 mark = points
             row[column.position] = f"{mark:.10g}".replace(".", decimal)
             ours[member.id] = sorted({*ours.get(member.id, []), mark})
-        else:
-            unmatched.append(Unmatched(member.id, member.name, _why_no_mark(found)))
+        elif found or not member.is_test:
+            unmatched.append(Unmatched(member.id, member.name, _why_no_mark(found, in_doubt.get(index, []))))
             if found and is_ours(book, column, index, written):  # Our old mark must not go out again.
                 row[column.position] = ""
 
@@ -126,7 +153,9 @@ def _in_order(book: Gradebook, column: Column) -> list[int]:
     return sorted({*book.kept, column.position})
 
 
-def _why_no_mark(claims: list[Claim]) -> str:
+def _why_no_mark(claims: list[Claim], in_doubt: list[str]) -> str:
+    if in_doubt and not claims:
+        return f"may have handed in {' or '.join(in_doubt)}"
     if len(claims) > 1:
         return f"several submissions match: {', '.join(claim.person.student for claim in claims)}"
     return claims[0].status if claims else NO_SUBMISSION

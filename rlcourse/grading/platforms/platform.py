@@ -32,6 +32,7 @@ class Member(NamedTuple):
     id: str
     name: str
     aliases: list[str]  # Logins, numbers and addresses, which a file may be named after.
+    is_test: bool = False  # The account with which an instructor sees the course as a student.
 
 
 class Column(NamedTuple):

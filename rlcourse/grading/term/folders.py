@@ -85,6 +85,8 @@ def read_graded(folder: Path, course: Path | None) -> Graded:
         path = record_path(folder, student)
         platform = load_record(path).platform if path.exists() else ""
         listed = tuple(Person(*pair) for pair in state.people.get(student, []))
+        if not listed and not state.roster and student in state.matched:  # Graded again, without the gradebook.
+            listed = (Person(*state.matched[student]),)
         key = PLATFORMS[platform].lasting_id(Person(student, name)) if platform else student
         if student in state.same_as:
             graded.same_as[key] = Person(*state.same_as[student])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rlcourse.grading.people import Person, known_as, possible_twins
+from rlcourse.grading.platforms.canvas import TEST_STUDENT
 from rlcourse.grading.platforms.columns import columns_about, is_ours
 from rlcourse.grading.platforms.importing import Claim, claimed_rows
 from rlcourse.grading.platforms.platform import EXCUSED, Column, Gradebook
@@ -74,11 +75,25 @@ def join(term: Sequence[Graded], book: Gradebook | None) -> list[Student]:
             _take_typed_marks(graded, book, students)
         for person in _awaited(graded, book):
             student(person, True).outcomes.setdefault(graded.slug, Outcome(AWAITED))
+    for key in _test_students(students, book):
+        del students[key]
     _find_twins(students)
     if book:
-        _find_strays(term, book, {person.student for person in roster}, students)
+        _find_strays(term, book, {person.student for person in roster} & students.keys(), students)
     _find_namesakes(students.values())
+    _find_shared_users(students.values())
     return [students[key] for key in sorted(students)]
+
+
+def _test_students(students: dict[str, Student], book: Gradebook | None) -> set[str]:
+    """Canvas adds a student to a course when its instructor opens Student View."""
+    is_test = {member.id: member.is_test for member in book.members.values()} if book else {}
+    found = set()
+    for key, student in students.items():
+        is_from_canvas = any(outcome.platform == "canvas" for outcome in student.outcomes.values())
+        if is_test.get(key, is_from_canvas and student.person.name in TEST_STUDENT):
+            found.add(key)
+    return found
 
 
 def _in_book(book: Gradebook | None, claim: Claim) -> Person | None:
@@ -152,6 +167,19 @@ def _find_namesakes(students: Iterable[Student]) -> None:
             student.doubts.append(f"Has the work of the Brightspace users {' and '.join(ids)}")
 
 
+def _find_shared_users(students: Iterable[Student]) -> None:
+    """Two folders' gradebooks may each have had a different student of one name."""
+    owners: dict[str, dict[str, Student]] = defaultdict(dict)
+    for student in students:
+        for outcome in student.outcomes.values():
+            if outcome.platform == "brightspace" and outcome.listed:
+                owners[outcome.person.student][student.person.student] = student
+    for user, found in owners.items():
+        if len(found) > 1:
+            for student in found.values():
+                student.doubts.append(f"The Brightspace user {user} was matched to {' and '.join(sorted(found))}")
+
+
 def _take_typed_marks(graded: Graded, book: Gradebook, students: dict[str, Student]) -> None:
     """The assignment's own column may have a mark for work that came by another way, or an excusal."""
     columns = _own_columns(graded, book)
@@ -166,7 +194,7 @@ def _take_typed_marks(graded: Graded, book: Gradebook, students: dict[str, Stude
             student.outcomes[graded.slug] = Outcome("excused")
         elif mark is None or is_ours(book, column, row, graded.written):
             continue
-        elif outcome is None and mark:
+        elif outcome is None:
             student.outcomes[graded.slug] = Outcome("graded", mark * graded.max_score / out_of)
             graded.notes.append(f"{who}, who has no work in the folder. That mark counts.")
         elif outcome and abs((outcome.score or 0) * out_of - mark * graded.max_score) > 0.01 * out_of:
