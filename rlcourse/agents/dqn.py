@@ -114,7 +114,7 @@ class DQN(NeuralAgent):
         self.target = self._target("model")
         self.optimizer = self._optimizer(self.online)
         self.memory = make_memory(settings, self.own_parts.get("memory"))
-        self.replay = ReplayFeed(self.memory, settings, self.encode, self._about_actions, settings.n_steps)
+        self.replay = ReplayFeed(self, settings, self.encode, self._about_actions, settings.n_steps)
         self.episodes: dict[int, int] = {}  # By env, for `sampler_decay`.
         self._prepare(warmup_steps=settings.warmup_steps, scaling_steps=32)
 

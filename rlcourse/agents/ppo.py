@@ -16,7 +16,6 @@ from rlcourse.agents.base.on_policy import OnPolicyAgent, OnPolicySettings
 from rlcourse.core.settings import setting
 from rlcourse.core.transition import Steps
 from rlcourse.memory.rollouts import Rollout
-from rlcourse.nn.optimizers import descend
 from rlcourse.storage.named_arrays import Arrays
 
 
@@ -65,6 +64,7 @@ class PPOSettings(OnPolicySettings):
     clip_range: float = setting(0.2, "How far from 1 a probability ratio may go and still be paid for.")
     entropy_weight: float = setting(0.0, "How much the policy is paid to stay undecided.")
     normalize_advantages: bool = setting(True, "Give each round's advantages mean 0 and deviation 1.")
+    share_layers: bool = setting(False, "Give the default actor and critic all their hidden layers in common.")
 
 
 class PPO(OnPolicyAgent):
@@ -82,7 +82,7 @@ class PPO(OnPolicyAgent):
     value_loss = staticmethod(value_loss)
 
     def _build(self) -> None:
-        self._build_networks(self.settings.update_every)
+        self._build_networks(self.settings.update_every, share_layers=self.settings.share_layers)
         self.memory = Rollout(self.encode, self.distribution.taken, None)
 
     def learn_many(self, steps: Steps) -> None:
@@ -95,15 +95,16 @@ class PPO(OnPolicyAgent):
     def _learn_from(self, rollout: Arrays) -> None:
         settings = self.settings
         rewards, terminated, truncated = rollout.pop("reward"), rollout.pop("terminated"), rollout.pop("truncated")
-        values = self.predict_value(rollout["observation"])[:, 0]
-        next_values = self.predict_value(rollout.pop("next_observation"))[:, 0]
+        rollout["old_outputs"], values = self.predict_both(rollout["observation"])
+        next_values, last_seen = np.roll(values, -1), rollout.pop("next_observation")[truncated]
+        if len(last_seen):  # After any other step, the next observation is the next row's.
+            next_values[truncated] = self.predict_value(last_seen)[:, 0]
         errors = self.td_errors(rewards, values, next_values, terminated, settings.gamma)
         errors = self._require_shape("td_errors", errors, rewards.shape)
         advantages = self.gae(errors, terminated | truncated, settings.gamma, settings.gae_lambda)
         advantages = self._require_shape("gae", advantages, rewards.shape).astype(float)
 
         rollout["return"] = values + advantages
-        rollout["old_outputs"] = self.predict(rollout["observation"])
         if settings.normalize_advantages:
             advantages = (advantages - advantages.mean()) / (advantages.std() or 1.0)
         rollout["advantage"] = advantages
@@ -119,19 +120,16 @@ class PPO(OnPolicyAgent):
         distribution = self.distribution
         returns = batch["return"] / self.spread  # Measured in this, the rewards' units do not matter.
         advantages = batch["advantage"] if settings.normalize_advantages else batch["advantage"] / self.spread
-        with tf.GradientTape() as tape:
-            values = self.critic(batch["observation"], training=True)[:, 0] / self.spread
-            critic_loss = tf.reduce_mean(self.value_loss(values, returns)) + sum(self.critic.losses)
-        descend(self.critic_optimizer, tape, critic_loss, self.critic)
-
         old_log_probabilities = distribution.log_probability(batch["old_outputs"], batch)
-        with tf.GradientTape() as tape:
-            outputs = self.policy(batch["observation"], training=True)
+        with tf.GradientTape(persistent=True) as tape:
+            outputs, values = self.outputs_and_values(batch)
+            values /= self.spread
+            critic_loss = tf.reduce_mean(self.value_loss(values, returns)) + sum(self.critic.losses)
             ratios = self.probability_ratio(distribution.log_probability(outputs, batch), old_log_probabilities)
             losses = self.clipped_loss(ratios, advantages, tf.constant(settings.clip_range))
             entropy = tf.reduce_mean(distribution.entropy(outputs, batch))
             actor_loss = tf.reduce_mean(losses) - settings.entropy_weight * entropy + sum(self.policy.losses)
-        descend(self.optimizer, tape, actor_loss, self.policy)
+        self.descend_both(tape, actor_loss, critic_loss)
 
         clipped = tf.reduce_mean(tf.cast(tf.abs(ratios - 1.0) > settings.clip_range, tf.float32))
         results = {"actor_loss": actor_loss, "critic_loss": critic_loss, "entropy": entropy}

@@ -22,6 +22,7 @@ def train(
     env: Annotated[str | None, typer.Argument(metavar="ENV", help="A Gymnasium id, or module:Class.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Fixes the whole run. Default: 0.")] = None,
     steps: Annotated[int | None, _steps("Default: the preset's budget and target.")] = None,
+    minutes: Annotated[float | None, typer.Option(metavar="M", help="A budget of time, with evaluations.")] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="An agent's setting. May be repeated.")
     ] = None,
@@ -43,8 +44,8 @@ def train(
         out, agent = Path(agent), None
     if not (agent and env) and not (resume and out):
         raise typer.BadParameter("give AGENT and ENV, as in `rlcourse train dqn CartPole-v1`, or --resume DIR.")
-    options = {"steps": steps, "eval_every": eval_every, "log_every": log_every, "save_every": save_every}
-    options["num_envs"] = num_envs
+    options: dict[str, float | None] = {"steps": steps, "minutes": minutes, "num_envs": num_envs}
+    options |= {"eval_every": eval_every, "log_every": log_every, "save_every": save_every}
     typed = {key: value for key, value in {**options, "tensorboard": tensorboard or None}.items() if value is not None}
     job = Job(agent, env, seed, dict(map(parse_setting, settings or [])), typed, out and out.expanduser())
     with redirect_stdout(sys.stderr):  # An env may print, and stdout is for the result.

@@ -200,5 +200,7 @@ class Agent:
         if is_own_class(next(kind for kind in type(self).__mro__ if "__init__" in vars(kind))):
             signature = inspect.signature(type(self).__init__)
             given = dict(list(signature.bind_partial(self, *positional).arguments.items())[1:]) | keywords
+            if (rest := inspect.getfullargspec(type(self).__init__).varargs) in given:
+                given[rest] = tuple(value for value in given[rest] if value is not env)
             self._env_parameter = next((name for name, value in given.items() if value is env), None)
             self._arguments = {name: v for name, v in given.items() if name not in (self._env_parameter, "seed")}

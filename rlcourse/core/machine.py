@@ -8,6 +8,13 @@ import psutil
 from threadpoolctl import ThreadpoolController
 
 
+def cores() -> int:
+    """How many this process may use. A worker of a sweep or of grading has one, since the others have work too."""
+    from joblib import cpu_count  # It knows a container's limits, but is slow to import.
+
+    return 1 if os.environ.get("TF_NUM_INTEROP_THREADS") == "1" else cpu_count()
+
+
 def default_jobs() -> int:
     """One process for each core, as far as there is a gigabyte of memory for each to load TensorFlow in."""
     return max(1, min(psutil.cpu_count() or 1, 8, psutil.virtual_memory().available // 2**30))

@@ -71,11 +71,17 @@ class Rollout:
             return self._restored
         terminated, truncated = np.array([step.terminated for step in steps], bool), np.zeros(len(steps), bool)
         truncated[ends] = True
+        # A step's next observation is usually the very one that the next step starts from. It is encoded once.
+        observations = self._encode.many([step.observation for step in steps])
+        next_observations = np.roll(observations, -1, axis=0)
+        pairs = zip(steps, [*steps[1:], steps[0]])
+        if breaks := [row for row, (step, then) in enumerate(pairs) if step.next_observation is not then.observation]:
+            next_observations[breaks] = self._encode.many([steps[row].next_observation for row in breaks])
         arrays = {
-            "observation": self._encode.many([step.observation for step in steps]),
+            "observation": observations,
             **self._taken(steps),
             "reward": np.array([step.reward for step in steps], float),
-            "next_observation": self._encode.many([step.next_observation for step in steps]),
+            "next_observation": next_observations,
             "terminated": terminated,
             "truncated": truncated & ~terminated,
         }

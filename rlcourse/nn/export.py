@@ -7,6 +7,7 @@ import keras
 import numpy as np
 
 from rlcourse.core.spaces.bounds import Bounds
+from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.errors import RlcourseError
 from rlcourse.nn.scaling.running_moments import LIMIT
 from rlcourse.storage.files import PathLike, write_file
@@ -23,6 +24,16 @@ def with_scaling(model: keras.Model, mean: np.ndarray, std: np.ndarray) -> keras
     inputs = keras.Input(mean.shape)
     scaled = keras.layers.Rescaling((1 / std).tolist())(keras.layers.Rescaling(1.0, (-mean).tolist())(inputs))
     return keras.Model(inputs, model(keras.ops.clip(scaled, -LIMIT, LIMIT)))
+
+
+def with_shrinking(model: keras.Model, encoder: Encoder) -> keras.Model:
+    """Return a model that takes the env's own images, and shrinks them as the encoder does."""
+    images = inputs = keras.Input(encoder.full_shape)
+    for axis in encoder.image_axes or ():
+        lines = np.arange(encoder.shape[axis]) * encoder.shrink
+        pieces = [keras.ops.take(images, (lines + offset).tolist(), axis + 1) for offset in range(encoder.shrink)]
+        images = keras.layers.Add()(pieces)
+    return keras.Model(inputs, model(keras.ops.floor((images + 0.5) / encoder.shrink**2)))
 
 
 def write_model(model: keras.Model, path: PathLike) -> None:

@@ -1,47 +1,49 @@
-"""Telling an image from other arrays, and the convolutions that the default network starts with for one."""
-
-from collections.abc import Callable
+"""The layers that the default network starts with for an image."""
 
 import keras
 import numpy as np
 
 from rlcourse.core.spaces.encoding import Encoder
+from rlcourse.nn.scaling import layers as scaling
 
-SMALLEST_SIDE = 5
 SMALL = [(16, 3, 1)]  # Filters, size and stride, as for MinAtar (Young and Tian 2019).
 MEDIUM = [(16, 4, 2), (32, 3, 2)]
 LARGE = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # As for Atari (Mnih et al. 2015).
 
 
-def image_axes(encoder: Encoder) -> tuple[int, int] | None:
-    """Return which axes are the height and the width, or None if the observation is not an image.
-
-    An image is (H, W) in bytes or bools, (H, W, C), (stack, H, W) or (stack, H, W, C).
-    """
-    shape = encoder.shape
-    if len(shape) == 3:
-        stack_first = shape[0] != shape[1] and (shape[1] == shape[2] or shape[0] < shape[2])
-        axes = (1, 2) if stack_first else (0, 1)
-    elif len(shape) == 4:
-        axes = (1, 2)
-    elif len(shape) == 2 and encoder.dtype == np.uint8:
-        axes = (0, 1)
+def image_layers(encoder: Encoder, rng: np.random.Generator, *, scaled: bool, by_pixel: bool) -> list[keras.Layer]:
+    """Return layers that scale an image, gather its other axes into channels, and convolve."""
+    assert encoder.image_axes is not None
+    shape, axes = encoder.shape, encoder.image_axes
+    if by_pixel:
+        spread = _brightest(encoder) if encoder.dtype == np.uint8 else 1
+        layers = [keras.layers.Flatten(), scaling.pixel_layer(spread), keras.layers.Reshape(shape)]
+    elif encoder.dtype == np.uint8:
+        layers = [byte_layer(encoder)]
+    elif scaled:  # One mean and spread for all the pixels.
+        layers = [keras.layers.Reshape((-1, 1)), scaling.observation_layer(), keras.layers.Reshape(shape)]
     else:
-        return None
-    return axes if min(shape[axis] for axis in axes) >= SMALLEST_SIDE else None
+        layers = []
 
-
-def convolutions(encoder: Encoder, initializer: Callable[[], keras.Initializer]) -> list[keras.Layer]:
-    """Return layers that gather every other axis into channels, last, and convolve. None for what is no image."""
-    if (axes := image_axes(encoder)) is None:
-        return []
-    order = [*axes, *(axis for axis in range(len(encoder.shape)) if axis not in axes)]
-    height, width = (encoder.shape[axis] for axis in axes)
-    layers = [] if order == sorted(order) else [keras.layers.Permute([axis + 1 for axis in order])]
+    order = [*axes, *(axis for axis in range(len(shape)) if axis not in axes)]
+    height, width = (shape[axis] for axis in axes)
+    if order != sorted(order):
+        layers.append(keras.layers.Permute([axis + 1 for axis in order]))
     if len(order) != 3:
         layers.append(keras.layers.Reshape((height, width, -1)))
+
+    # Scaled pixels have a size near 1, which He's initialiser keeps through a relu.
+    initializer = keras.initializers.HeUniform if by_pixel else keras.initializers.GlorotUniform
     side = min(height, width)
     for filters, size, stride in SMALL if side < 20 else MEDIUM if side < 48 else LARGE:
-        options = {"activation": "relu", "kernel_initializer": initializer()}
-        layers.append(keras.layers.Conv2D(filters, size, stride, **options))
+        kernel = initializer(seed=int(rng.integers(2**31)))
+        layers.append(keras.layers.Conv2D(filters, size, stride, activation="relu", kernel_initializer=kernel))
     return layers
+
+
+def byte_layer(encoder: Encoder) -> keras.Layer:
+    return keras.layers.Rescaling(1 / _brightest(encoder))
+
+
+def _brightest(encoder: Encoder) -> int:
+    return max(1, int(np.max(getattr(encoder.space, "high", 1))))

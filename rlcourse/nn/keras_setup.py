@@ -9,13 +9,24 @@ import tensorflow as tf
 from rlcourse.errors import RlcourseError, wrong_backend
 from rlcourse.nn.startup import suit_small_networks
 
-CPU = "/CPU:0"  # A GPU spends longer starting a small network's kernels than a CPU spends on the sums.
+CPU, GPU = "/CPU:0", "/GPU:0"
 
 
 def require_tensorflow() -> None:
     if keras.config.backend() != "tensorflow":
         raise wrong_backend(keras.config.backend())
     suit_small_networks()
+
+
+def choose_device(wanted: str, *, is_large: bool) -> str:
+    """A GPU spends longer starting a small network's kernels than a CPU spends on the sums."""
+    has_gpu = bool(tf.config.get_visible_devices("GPU"))
+    if wanted == "gpu" and not has_gpu:
+        raise RlcourseError(
+            'device="gpu", but TensorFlow sees no GPU. Leave out device=, or on Linux or WSL 2 install '
+            '"tensorflow[and-cuda]".'
+        )
+    return GPU if wanted == "gpu" or (wanted == "auto" and is_large and has_gpu) else CPU
 
 
 def require_float32(name: str, outputs: object) -> None:

@@ -12,11 +12,12 @@ import numpy as np
 from rlcourse.core.saving.restoring import finalize
 from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.errors import RlcourseError
-from rlcourse.nn.images import convolutions, image_axes
+from rlcourse.nn.images import byte_layer, image_layers
 from rlcourse.nn.keras_setup import require_float32
 from rlcourse.nn.scaling import layers as scaling
 from rlcourse.nn.structure import DUELING, activations, output_layers
 
+VALUE_HEAD = "value_head"
 LARGEST_PLAIN_BOARD = 10  # A larger one gets a convolution.
 
 
@@ -39,16 +40,23 @@ class Form(NamedTuple):
     action_size: int = 0  # A critic of continuous actions takes so many numbers after the observation.
 
 
-def default_model(
-    encoder: Encoder, form: Form, rng: np.random.Generator, hidden: Sequence[int], convolve: bool, scaled: bool
-) -> keras.Model:
+class Layout(NamedTuple):
+    """What the settings say of a default model."""
+
+    hidden: Sequence[int]
+    convolve: bool
+    scaled: bool
+    scale_pixels: bool
+
+
+def default_model(encoder: Encoder, form: Form, rng: np.random.Generator, layout: Layout) -> keras.Model:
     """Return convolutions, for an image, and then Dense layers.
 
     If `scaled`, it has the layers of `scaling/layers.py`: at its start and, if it gives values, at its end.
     The first weights come from `rng`, not from Keras's global seed.
     """
 
-    outputs, action_size = form.outputs, form.action_size
+    outputs, action_size, scaled, activation = form.outputs, form.action_size, layout.scaled, form.activation
 
     def initializer() -> keras.Initializer:
         return keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
@@ -58,22 +66,21 @@ def default_model(
 
     back = []
     front = scaling.board_layers(encoder.space) if scaled else []
-    is_image = convolve and image_axes(encoder) is not None
+    is_image = layout.convolve and encoder.image_axes is not None
     if front:
         if is_image and max(encoder.shape) > LARGEST_PLAIN_BOARD and len(encoder.shape) == 2:
             front.append(keras.layers.Conv2D(16, 3, activation="relu", kernel_initializer=initializer()))
-    elif encoder.dtype == np.uint8 and (is_image or not scaled):
-        front.append(keras.layers.Rescaling(1 / max(1, int(np.max(getattr(encoder.space, "high", 1))))))
-        front += convolutions(encoder, initializer) if is_image else []
     elif is_image:
-        if scaled:  # One mean and spread for every pixel, since a convolution treats them all alike.
-            front += [keras.layers.Reshape((-1, 1)), scaling.observation_layer(), keras.layers.Reshape(encoder.shape)]
-        front += convolutions(encoder, initializer)
+        by_pixel = scaled and layout.scale_pixels
+        front += image_layers(encoder, rng, scaled=scaled, by_pixel=by_pixel)
+        activation = "relu" if by_pixel else activation  # The sum of so many features would saturate a tanh.
+    elif encoder.dtype == np.uint8 and not scaled:
+        front.append(byte_layer(encoder))
     elif scaled and not isinstance(encoder.space, gym.spaces.Discrete):
         back.append(scaling.observation_layer())
     if len(encoder.shape) > 1 and (front or not (scaled and action_size)):
         front.append(keras.layers.Flatten())
-    back += [dense(units, form.activation) for units in hidden]
+    back += [dense(units, activation) for units in layout.hidden]
     back += [dense(outputs + 1, None), dueling_sum(outputs)] if form.dueling else [dense(outputs, None)]
     back += [scaling.value_layer()] if scaled and form.gives_values else []
 
@@ -83,6 +90,18 @@ def default_model(
     seen = keras.Sequential([keras.layers.Reshape(encoder.shape), *front])(inputs[:, :-action_size])
     joined = keras.layers.Concatenate()([seen, inputs[:, -action_size:]])
     return keras.Model(inputs, keras.Sequential(back)(joined))
+
+
+def critic_beside(policy: keras.Model, rng: np.random.Generator, *, scaled: bool) -> tuple[keras.Model, keras.Model]:
+    """Return a critic that has a default policy's hidden layers, and a model that gives the outputs of both."""
+    inputs = keras.Input(policy.input_shape[1:])
+    features = inputs
+    for layer in policy.layers[:-1]:
+        features = layer(features)
+    kernel = keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
+    values = keras.layers.Dense(1, kernel_initializer=kernel, name=VALUE_HEAD)(features)
+    values = scaling.value_layer()(values) if scaled else values
+    return keras.Model(inputs, values), keras.Model(inputs, [policy.layers[-1](features), values])
 
 
 def input_shape(encoder: Encoder, action_size: int) -> tuple[int, ...]:

@@ -83,9 +83,9 @@ def _named(given: object) -> type[keras.Optimizer]:
 
 
 def descend(
-    optimizer: Optimizer, tape: tf.GradientTape, loss: tf.Tensor, model: keras.Model | Sequence[keras.Variable]
+    optimizer: Optimizer, tape: tf.GradientTape, loss: tf.Tensor, model: keras.Layer | Sequence[keras.Variable]
 ) -> None:
     """Take one step down the gradient of `loss`, which `tape` has recorded, for a model or a list of variables."""
-    weights = model.trainable_weights if isinstance(model, keras.Model) else model
+    weights = model.trainable_weights if isinstance(model, keras.Layer) else model
     scale = optimizer.scale_loss(tf.ones_like(loss))  # An optimiser that scales the loss divides by this again.
     optimizer.apply_gradients(zip(tape.gradient(loss, weights, scale), weights))

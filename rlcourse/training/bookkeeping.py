@@ -52,6 +52,8 @@ class Trainer:
         self.lowest, self.highest = history.evidence.get("rewards", (math.inf, -math.inf))
         self.last_step = None if self.options.steps is None else history.steps + self.options.steps
         self.episodes_left = self.options.episodes
+        self.deadline = time.perf_counter() + 60 * (math.inf if self.options.minutes is None else self.options.minutes)
+        self.last_evaluation_seconds = 0.0  # The budget keeps that long for the final one.
         self.recorded = list(self.learner.metrics.values())
         self.open: dict[int, OpenEpisode] = {}  # By env.
         self.evaluated_at = history.steps if history.steps in history.evaluations else None
@@ -96,6 +98,8 @@ class Trainer:
             self._note(steps)
             if self.selector and history.steps % options.eval_every < len(steps.rows):
                 self._evaluate(history.steps - history.steps % options.eval_every)
+            if options.minutes is not None and time.perf_counter() + self.last_evaluation_seconds >= self.deadline:
+                self.run.stop("budget")
             if self.folder:
                 if history.steps % options.log_every < len(steps.rows):
                     self._clock()
@@ -146,7 +150,9 @@ class Trainer:
         """`step` is when it was due, which several envs may have passed by a few."""
         if self.selector:
             self._note_wrappers()
+            started = time.perf_counter()
             evaluation, self.evaluated_at = self.selector.evaluate(step), self.history.steps
+            self.last_evaluation_seconds = time.perf_counter() - started
             self._clock()
             if self.folder:
                 self.folder.logs.write(step, {"eval_return": evaluation.mean})
@@ -196,9 +202,10 @@ class Trainer:
         if statistics := self.envs.statistics():
             self.learner._wrapper_statistics["latest"] = statistics
 
-    def _left(self) -> dict[str, int | None]:
+    def _left(self) -> dict[str, float | None]:
         steps = None if self.last_step is None else self.last_step - self.history.steps
-        return {"steps": steps, "episodes": self.episodes_left}
+        minutes = None if self.options.minutes is None else max(0.0, self.deadline - time.perf_counter()) / 60
+        return {"steps": steps, "episodes": self.episodes_left, "minutes": minutes}
 
     def _clock(self) -> None:
         self.history.train_seconds = time.perf_counter() - self.started - self.history.eval_seconds

@@ -1,11 +1,12 @@
 """Opening the envs that a run trains in, and the one that it evaluates in."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import gymnasium as gym
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 
+from rlcourse.core.environments.arcade import atari_vector
 from rlcourse.core.environments.copying import copy_env
 from rlcourse.core.environments.making import EnvLike, is_instance, opened
 from rlcourse.core.environments.stepping import Envs
@@ -21,6 +22,8 @@ def training_envs(
     if isinstance(first, VectorEnv):
         # A plain SyncVectorEnv is only a list of envs, and as one its episodes can each have a seed.
         return Envs(first.envs, seeds) if type(first) is SyncVectorEnv else VectorEnvs(first, next(seeds))
+    if isinstance(env, str) and env.startswith("ALE/") and options.num_envs > 1 and options.max_steps is None:
+        return VectorEnvs(stack.enter_context(closing(atari_vector(env, options.num_envs))), next(seeds))
     recipe = (lambda: copy_env(first)) if is_instance(env) else env
     try:
         copies = [stack.enter_context(opened(recipe, logs=True)) for _ in range(options.num_envs - 1)]  # type: ignore[arg-type]

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 
 from rlcourse.agents.base.builtin import BuiltInAgent
-from rlcourse.agents.base.earlier_formats import migrate
+from rlcourse.agents.base.earlier_formats import migrate, saved_settings
 from rlcourse.agents.base.registry import agent_class
 from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvInfo, EnvLike, make_env
@@ -89,16 +89,18 @@ def _make(kind: Any, saved: Json, arrays: Arrays, env: EnvLike | None, parts: di
     options = dict(parts)
     if "seed" in parameters or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         options["seed"] = saved["seed"]
-    positional = []
+    rest = next((name for name, parameter in parameters.items() if parameter.kind is parameter.VAR_POSITIONAL), "")
+    positional, further = [], cast(tuple, options.pop(rest, ()))
     if saved.get("env_parameter") in list(parameters)[1:]:
         options[saved["env_parameter"]] = _env_for(saved, env)
     elif parameters and next(iter(parameters)) not in options:  # Else the constructor makes its own env.
         positional.append(_env_for(saved, env))
+    positional += further
     try:
         if not (isinstance(kind, type) and issubclass(kind, BuiltInAgent)):
             return kind(*positional, **options)
         agent = kind.__new__(kind, *positional, **options)
-        agent._saved_settings = saved["settings"]
+        agent._saved_settings = saved_settings(kind.Settings, saved)
         kind.__init__(agent, *positional, **options)  # type: ignore[arg-type]
         return agent
     except RlcourseError:

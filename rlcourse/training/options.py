@@ -28,6 +28,7 @@ class Options:
     save_every: int = 10_000
     tensorboard: bool = False
     num_envs: Any = 1
+    minutes: float | None = None
 
     def __post_init__(self) -> None:
         self.given = {name for name, value in vars(self).items() if value is not None}
@@ -35,9 +36,9 @@ class Options:
     def settle(self, plan: Json, seed: int, vector_size: int | None = None) -> None:
         if vector_size and (self.max_steps is not None or self.num_envs not in (None, vector_size)):
             raise RlcourseError("A vector env has its own size and time limit. Leave out num_envs and max_steps.")
-        if self.steps is None and self.episodes is None:
+        if self.steps is None and self.episodes is None and self.minutes is None:
             if "steps" not in plan:
-                raise RlcourseError("Say how long to train: pass steps=... or episodes=....")
+                raise RlcourseError("Say how long to train: pass steps=..., episodes=... or minutes=....")
             self.steps = plan["steps"]
             if self.target_return is None and self.eval_every != 0:
                 self.target_return = plan.get("target_return")
@@ -56,6 +57,11 @@ class Options:
                 setattr(self, name, require_count(name, value, least=lowest))
         if self.num_envs > MAX_ENVS:
             raise RlcourseError(f"num_envs may be {MAX_ENVS:,} at most, but it is {self.num_envs:,}.")
+        if self.minutes is not None:
+            is_number = isinstance(self.minutes, numbers.Real) and not isinstance(self.minutes, bool)
+            if not (is_number and 0 < self.minutes < math.inf):
+                raise RlcourseError(f"minutes must be a number above 0, but it is {self.minutes!r}.")
+            self.minutes = float(self.minutes)
         if not isinstance(self.keep_best, bool):
             raise RlcourseError(f"keep_best must be True or False, but it is {self.keep_best!r}.")
         if self.target_return is not None:

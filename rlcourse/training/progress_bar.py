@@ -1,6 +1,7 @@
 """Showing how training is going: a bar in a terminal, and a bar with a live curve in a notebook."""
 
 import html
+import math
 import sys
 import time
 
@@ -10,6 +11,7 @@ from tqdm import tqdm
 from rlcourse.core.transition import Transition
 from rlcourse.training.callbacks import Callback, Run
 from rlcourse.training.history import EpisodeRecord
+from rlcourse.training.options import Options
 
 
 def in_notebook() -> bool:
@@ -17,18 +19,21 @@ def in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
-def progress_callbacks(progress: bool | None, steps: int | None, episodes: int | None) -> list[Callback]:
+def progress_callbacks(progress: bool | None, options: Options) -> list[Callback]:
     """By default, show progress wherever someone may be watching."""
     if progress is None:
         progress = in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
     if not progress:
         return []
-    return [(LiveCurve if in_notebook() else ProgressBar)(steps, episodes)]
+    return [(LiveCurve if in_notebook() else ProgressBar)(options)]
 
 
 class ProgressBar(Callback):
-    def __init__(self, steps: int | None, episodes: int | None) -> None:
-        self._total, self._unit = (steps, "step") if steps is not None else (episodes, "episode")
+    def __init__(self, options: Options) -> None:
+        seconds = None if options.minutes is None else math.ceil(60 * options.minutes)
+        budgets = [(options.steps, "step"), (options.episodes, "episode"), (seconds, "second")]
+        self._total, self._unit = next((total, unit) for total, unit in budgets if total is not None)
+        self._started = time.monotonic()
         self._done = 0
         self._due = 0.0
 
@@ -39,6 +44,8 @@ class ProgressBar(Callback):
         self._done += self._unit == "step"
         if time.monotonic() >= self._due:
             started = time.monotonic()
+            if self._unit == "second":
+                self._done = min(self._total, math.ceil(started - self._started))
             self._draw(run)
             # However slow the drawing is, it takes a tenth of the time at most.
             self._due = time.monotonic() + max(0.2, 9 * (time.monotonic() - started))

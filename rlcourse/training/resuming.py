@@ -60,7 +60,7 @@ def resume(
     finished = had_finished = history.stopped in ("budget", "target")
     if steps is not None:
         options.steps = require_count("steps", steps, least=history.steps) - history.steps
-        options.episodes = options.target_return = None
+        options.episodes = options.minutes = options.target_return = None
         finished = finished and not options.steps
     final = history_in(path.with_name("agent.zip"), "agent")
     if had_finished and final and final.steps > history.steps:

@@ -100,7 +100,7 @@ class RunFolder:
         overdue = 0 < every <= self.run.history.steps - self._saved_at and time.monotonic() >= self._not_before
         return overdue and (self.options.num_envs > 1 or all(n > max(every, LONG_EPISODE) for n in open_lengths))
 
-    def save(self, history: History, left: dict[str, int | None] | None) -> None:
+    def save(self, history: History, left: dict[str, float | None] | None) -> None:
         """Write the records and, given what is `left` of the budget, a checkpoint."""
         self._saved_at, started = history.steps, time.monotonic()
         if self._can_save and left is not None and self.options.save_every:

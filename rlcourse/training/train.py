@@ -31,6 +31,7 @@ def train(
     *,
     steps: int | None = None,
     episodes: int | None = None,
+    minutes: float | None = None,
     num_envs: int | None = None,
     max_steps: int | None = None,
     eval_every: int | None = None,
@@ -47,9 +48,9 @@ def train(
     tensorboard: bool = False,
     explain: bool = True,
 ) -> History:
-    """Train for `steps` more steps or `episodes` more episodes, and return the agent's whole history.
+    """Train for so many more `steps`, `episodes` or `minutes`, whichever end first, and return the whole history.
 
-    With neither, the agent's preset gives the budget and the target. Interrupting returns what there is.
+    With none, the agent's preset gives the budget and the target. Interrupting returns what there is.
 
     env: an id, "module:Class", a function that makes one, an env, or a Gymnasium vector env.
     num_envs: copies of the env that step together. Default: the preset's, or else 1.
@@ -69,6 +70,7 @@ def train(
         steps, episodes, max_steps, eval_every, eval_episodes, target_return, keep_best, seed, num_envs=num_envs
     )
     options.log_every, options.save_every, options.tensorboard = log_every, save_every, tensorboard
+    options.minutes = minutes
     if tensorboard and out is None:
         raise RlcourseError("TensorBoard's files go in the run's folder. Pass out=... too.")
     folder = None if out is None else Path(out).expanduser()
@@ -101,7 +103,7 @@ def run_training(
             options.settle(
                 learner._recipe()["plan"], learner.seed, env.num_envs if isinstance(env, VectorEnv) else None
             )
-        hooks = hooks_of(callbacks, progress_callbacks(progress, options.steps, options.episodes))
+        hooks = hooks_of(callbacks, progress_callbacks(progress, options))
         with global_generators_kept():
             testing = evaluation_env(stack, env, eval_env, options)
         seeds = episode_seeds(options.seed, "train", start=len(history.episodes))

@@ -101,7 +101,16 @@ def test_a_board_is_one_hot_and_an_image_is_not():
         return model.layers[0](np.full((1, *space.shape), value, np.float32)).numpy()[0, 0, 0].tolist()
 
     assert first_outputs(Coins.observation_space, 2) == [0, 0, 1, 0]
-    assert first_outputs(spaces.Box(0, 255, (6, 6), np.uint8), 255) == 1
+    image = AnySpaces(spaces.Box(0, 255, (6, 6), np.uint8), spaces.Discrete(2))
+    assert scaling.find(quick("DQN", image).model, scaling.CELLS) is None
+
+
+def test_pixels_lose_their_mean_and_share_a_spread_that_bounds_one_that_was_still():
+    images = np.full((4, 1, 2), 100, np.uint8)
+    images[:, 0, 0] = [0, 0, 200, 200]
+    mean, spread = scaling.pixel_statistics(images, spaces.Box(0, 255, (1, 2), np.uint8))
+    assert mean.tolist() == [100, 100] and spread == pytest.approx([2 * np.sqrt(100**2 / 2)] * 2)
+    assert scaling.pixel_statistics(images[:2], spaces.Box(0, 255, (1, 2), np.uint8))[1].tolist() == [255 / 16] * 2
 
 
 @pytest.mark.slow

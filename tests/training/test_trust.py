@@ -3,6 +3,7 @@
 import random
 import shutil
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -140,3 +141,50 @@ def test_a_metrics_file_that_another_program_has_locked_loses_no_row(tmp_path, m
 
     run(lambda _: 5, Match, steps=40, out=tmp_path, log_every=10, callbacks=[Excel()])
     assert all(f"{step},episodes,{step}\n" in (tmp_path / "metrics.csv").read_text() for step in (10, 20, 30, 40))
+
+
+def test_a_memory_that_is_put_in_later_is_the_one_used():
+    agent = quick("DQN")
+    agent.memory = rl.PrioritizedMemory(500)
+    run(agent, steps=200)
+    assert len(agent.memory) == 200 and agent.updates
+
+
+@pytest.mark.parametrize("name", ["gamma", "td_target"])
+def test_a_setting_or_function_cannot_be_changed_in_vain(name):
+    with pytest.raises(rl.RlcourseError, match=f"Pass {name}=... to DQN"):
+        setattr(quick("DQN"), name, 0.5)
+
+
+def test_a_variant_that_passes_on_its_arguments_loads(tmp_path):
+    class Variant(rl.QLearning):
+        def __init__(self, *arguments, **keywords):
+            super().__init__(*arguments, **keywords)
+
+    agent = Variant(gym.make("FrozenLake-v1"), seed=0, gamma=0.5)
+    assert rl.load(agent.save(tmp_path / "a.zip"), agent=Variant).settings.gamma == 0.5
+
+
+class Paid(gym.Env):
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(1)
+
+    def __init__(self):
+        self.pay = 1.0
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.pay + np.random.random() / 100, True, False, {}
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_async_workers_are_seeded_and_evaluations_have_their_attributes():
+    histories = []
+    for _ in range(2):
+        vector = gym.vector.AsyncVectorEnv([Paid] * 2)
+        vector.set_attr("pay", 7.0)
+        histories.append(rl.train(rl.QLearning(vector, seed=0), vector, steps=10))
+        vector.close()
+    assert histories[0].returns == histories[1].returns and len(set(histories[0].returns)) == 10
+    assert histories[0].eval_returns[-1] == pytest.approx(7, abs=0.01)

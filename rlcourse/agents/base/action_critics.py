@@ -38,7 +38,7 @@ class ActionCriticAgent(NeuralAgent):
         self.target_critics = [self._target(name, self.bounds.size) for name in names]
         self.critic_optimizers = [self._optimizer(c, "critic_learning_rate") for c in self.critics]
         self.memory = make_memory(settings, self.own_parts.get("memory"))
-        self.replay = ReplayFeed(self.memory, settings, self.encode, self._about_action, n_steps)
+        self.replay = ReplayFeed(self, settings, self.encode, self._about_action, n_steps)
         self.predict_value = Predictor(self.critics[0], eager=settings.eager)
         self._prepare(warmup_steps=settings.warmup_steps, scaling_steps=32)
 

@@ -34,6 +34,7 @@ class BuiltInAgent(Agent):
     components: ClassVar[tuple[str, ...]] = ()  # Keywords that take an object: a model, a memory.
     presets: ClassVar[dict[str, Json]] = {}  # Tuned settings by env id, in which * matches anything.
     _saved_settings: Json | None = None  # `load` sets these, to take the place of the preset's.
+    _fixed: frozenset[str] = frozenset()  # The settings and functions, once the agent is built.
 
     def __init_subclass__(cls) -> None:
         if not is_own_class(cls):
@@ -69,8 +70,19 @@ class BuiltInAgent(Agent):
         for attribute, function in self._equations.items():
             if function.__name__ in self.own_parts:
                 setattr(self, attribute, self._adapted(self.own_parts[function.__name__], function))
-        self._untracked |= set(vars(self)) - earlier - {"steps", "updates", "rng", "metrics"}
+        self._untracked |= set(vars(self)) - earlier - {"steps", "updates", "rng", "metrics"} | {"_fixed"}
         self._build()
+        # A variant may keep a value of its own under a setting's name.
+        names = set() if is_own_class(type(self)) else {field.name for field in dataclasses.fields(self.Settings)}
+        self._fixed = frozenset(names - set(vars(self)) | set(self._equations))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in self._fixed:
+            raise RlcourseError(
+                f"{name} is fixed when the agent is made, so setting it would have no effect or be lost on saving. "
+                f"Pass {name}=... to {type(self).__name__}."
+            )
+        object.__setattr__(self, name, value)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.env_info.id or 'own env'}, seed={self.seed}, {self.steps:,} steps)"

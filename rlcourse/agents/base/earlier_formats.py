@@ -3,6 +3,7 @@
 Both kept tables, and the best weights, as bare arrays. Format 1 also kept each network's weights as one vector.
 """
 
+import dataclasses
 import math
 from typing import Any
 
@@ -18,6 +19,13 @@ from rlcourse.storage.named_arrays import Arrays, under, unpack
 
 OldAgent = Any  # Any built-in agent. Which attributes it has depends on the algorithm.
 TABLES = ("table", "counts", "logits", "values", "hindsight_logits", "first_rewards")
+# What a file means by leaving out a setting that was added after it was written, where that is not today's default.
+ABSENT_SETTINGS: Json = {"scale_pixels": False}
+
+
+def saved_settings(kind: type, saved: Json) -> Json:
+    names = {field.name for field in dataclasses.fields(kind)}
+    return {name: value for name, value in ABSENT_SETTINGS.items() if name in names} | saved["settings"]
 
 
 def migrate(agent: OldAgent, saved: Json, arrays: Arrays) -> list[str]:

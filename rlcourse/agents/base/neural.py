@@ -1,6 +1,7 @@
 """The housekeeping that agents with networks share, so that an algorithm's file holds only the algorithm."""
 
 import dataclasses
+from contextlib import ExitStack
 from typing import ClassVar
 
 import gymnasium as gym
@@ -21,8 +22,8 @@ from rlcourse.nn import as_json, export
 from rlcourse.nn.fast.compiled import Compiled
 from rlcourse.nn.fast.predictor import Predictor
 from rlcourse.nn.fast.weights import Watch
-from rlcourse.nn.keras_setup import CPU, require_tensorflow, standard_keras
-from rlcourse.nn.models import Form, clone, copy_weights, default_model, input_shape, require_fit
+from rlcourse.nn.keras_setup import choose_device, require_tensorflow, standard_keras
+from rlcourse.nn.models import Form, Layout, clone, copy_weights, default_model, input_shape, require_fit
 from rlcourse.nn.optimizers import Optimizer, make_optimizer, settings_implied_by
 from rlcourse.nn.own_functions import fitted
 from rlcourse.nn.scaling.initialization import InitReport, initialize_output
@@ -32,6 +33,7 @@ from rlcourse.storage.archive import Json
 from rlcourse.storage.files import PathLike
 from rlcourse.storage.named_arrays import Arrays
 
+LARGE_IMAGE, LARGE_LAYER = 20, 512  # Pixels a side, or units in each of two layers, that are worth a GPU.
 Tensors = dict[str, Tensor]  # A batch, or the results of learning from one.
 
 
@@ -39,7 +41,7 @@ class NeuralAgent(BuiltInAgent):
     """Makes the models, optimisers and compiled update that the settings describe, and runs the warm-up."""
 
     _experience_names: ClassVar[tuple[str, ...]] = ("memory",)
-    _unsaved_names: ClassVar[tuple[str, ...]] = ("networks", "_watches", "_watched_at", "_device")
+    _unsaved_names: ClassVar[tuple[str, ...]] = ("networks", "_watches", "_watched_at", "_device", "_building")
     update: Compiled  # rl.compiled(self.gradient_step)
     predict: Predictor  # rl.predictor(self.model)
 
@@ -53,11 +55,9 @@ class NeuralAgent(BuiltInAgent):
     ) -> None:
         require_tensorflow()
         self.networks: dict[str, Network] = {}  # By name. The one called "model" acts.
-        # One compiled call needs all its variables on one device, so ours go where the user's model is.
-        given = [part.weights[0] for part in options.values() if isinstance(part, keras.Model) and part.weights]
-        self._device = given[0].value.device if given else CPU
-        with standard_keras(self._device):
+        with ExitStack() as self._building:  # `_settle` enters the device, once the settings say which.
             super().__init__(env, seed=seed, preset=preset, **options)
+        del self._building
         self._watch_models()
 
     @property
@@ -130,6 +130,8 @@ class NeuralAgent(BuiltInAgent):
             model = self._policy_model()
             if isinstance(space := self.env_info.action_space, gym.spaces.Box):
                 model = export.with_bounds(model, self.encode.shape, Bounds(space, type(self).__name__))
+            if self.encode.shrink > 1:
+                model = export.with_shrinking(model, self.encode)
         if path is not None:
             export.write_model(model, path)
         return model
@@ -142,8 +144,8 @@ class NeuralAgent(BuiltInAgent):
         if name in self.own_parts:
             model = require_fit(self.own_parts[name], name, input_shape(self.encode, form.action_size), form)
         else:
-            scaled = settings.init == "scaled"
-            model = default_model(self.encode, form, self.rng, settings.hidden, settings.convolve, scaled)
+            layout = Layout(settings.hidden, settings.convolve, settings.init == "scaled", settings.scale_pixels)
+            model = default_model(self.encode, form, self.rng, layout)
         for other in self.networks.values():
             if set(map(id, model.trainable_weights)) == set(map(id, other.model.trainable_weights)):
                 raise RlcourseError(f"{other.name} and {name} have the same weights. Build a separate model for each.")
@@ -155,7 +157,7 @@ class NeuralAgent(BuiltInAgent):
         network.target = clone(network.model, input_shape(self.encode, action_size))
         return network.target
 
-    def _optimizer(self, model: keras.Model, rate_name: str = "learning_rate") -> Optimizer:
+    def _optimizer(self, model: keras.Layer, rate_name: str = "learning_rate") -> Optimizer:
         given = self.own_parts.get("optimizer")
         rate = self.own_parts.get(rate_name, getattr(self.settings, rate_name))
         if isinstance(given, keras.Optimizer) and rate == self.settings.learning_rate:
@@ -179,17 +181,35 @@ class NeuralAgent(BuiltInAgent):
         self.update = Compiled(self.gradient_step, eager=settings.eager, trusted=trusted, names=self.own_parts)
 
     def _settle(self, tuned: Json, given: Json) -> NetworkSettings:
-        self.encode = Encoder(self.env_info.observation_space)
+        own_models = [part for part in self.own_parts.values() if isinstance(part, keras.Model)]
+        if own_models and not self._saved_settings:  # These two shape the default network.
+            tuned = {key: value for key, value in tuned.items() if key not in ("shrink", "dueling")}
         for name, value in given.items():
             if name.endswith("learning_rate") and isinstance(value, keras.optimizers.schedules.LearningRateSchedule):
                 self.own_parts[name] = value
                 given[name] = float(value(0))
-        implied = {} if self._saved_settings else settings_implied_by(self.own_parts.get("optimizer"), given)
+        implied: Json = {} if self._saved_settings else settings_implied_by(self.own_parts.get("optimizer"), given)
         if implied and "learning_rate" in self.own_parts:
             raise RlcourseError("Give the schedule to the optimizer itself, and leave out learning_rate=.")
         names = {field.name for field in dataclasses.fields(self.Settings)}
         implied = {name: value for name, value in implied.items() if name in names}
-        return super()._settle(tuned | implied, given)
+        if self._saved_settings:  # This may be another computer.
+            implied["device"] = "cpu" if tuned.get("device") == "cpu" else "auto"
+        settings = super()._settle(tuned | implied, given)
+        self.encode = Encoder(self.env_info.observation_space, settings.shrink)
+        self._device = self._device_for(settings, [model for model in own_models if model.weights])
+        self._building.enter_context(standard_keras(self._device))
+        return settings
+
+    def _device_for(self, settings: NetworkSettings, own_models: list[keras.Model]) -> str:
+        if own_models:  # One compiled call needs all its variables on one device, so ours go where the user's are.
+            device = own_models[0].weights[0].value.device
+            if settings.device != "auto" and settings.device.upper() not in device:
+                raise RlcourseError(f"Your model is on {device}. Leave out device=, or build it under tf.device.")
+            return device
+        sides = [self.encode.shape[axis] for axis in self.encode.image_axes or ()]
+        is_large = min(sides, default=0) >= LARGE_IMAGE or sorted([0, 0, *settings.hidden])[-2] >= LARGE_LAYER
+        return choose_device(settings.device, is_large=is_large)
 
     def _adapted(self, own: Function, ours: Function) -> Function:
         return fitted(own, ours) if ours.__annotations__["return"] is Tensor else super()._adapted(own, ours)

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -68,32 +68,41 @@ class NStepWindow:
         return Span(window.popleft(), last, reward, discount)
 
 
+class HasMemory(Protocol):
+    memory: Memory
+
+
 class ReplayFeed:
     """Fills a memory from transitions, and draws batches from it. `about_actions` gives an item's `action`."""
 
     def __init__(
         self,
-        memory: Memory,
+        agent: HasMemory,
         settings: ReplaySettings,
         encode: Encoder,
         about_actions: Callable[[Span], Item],
         n_steps: int = 1,
     ) -> None:
-        self._memory = memory
+        self._agent = agent
         self._settings = settings
         self._encode = encode
         self._about_actions = about_actions
         self._window = NStepWindow(n_steps, settings.gamma)
 
+    @property
+    def _memory(self) -> Memory:
+        return self._agent.memory  # The user may put another there.
+
     def add(self, steps: Steps) -> None:
+        memory = self._memory
         for transition in steps.rows:
-            if isinstance(self._memory, EpisodicMemory):
-                self._add_to_episode(self._memory, transition)
+            if isinstance(memory, EpisodicMemory):
+                self._add_to_episode(memory, transition)
             elif self._window.n_steps == 1:
-                self._memory.add(self._item(Span(transition, transition, transition.reward, self._settings.gamma)))
+                memory.add(self._item(Span(transition, transition, transition.reward, self._settings.gamma)))
             else:
                 for span in self._window.push(transition):
-                    self._memory.add(self._item(span))
+                    memory.add(self._item(span))
 
     def _add_to_episode(self, memory: EpisodicMemory, transition: Transition) -> None:
         # An episodic memory keeps single steps, and joins them when it is asked for a batch.

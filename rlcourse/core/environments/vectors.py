@@ -12,6 +12,7 @@ from rlcourse.core.environments import normalizing
 from rlcourse.core.environments.copying import copy_env
 from rlcourse.core.environments.making import describe
 from rlcourse.core.environments.stepping import Envs, Seat
+from rlcourse.core.seeds import seed_python_and_numpy
 from rlcourse.core.spaces.batches import stack, unstack
 from rlcourse.core.transition import Action, Info, Observation, Steps
 from rlcourse.errors import RlcourseError
@@ -38,6 +39,7 @@ class VectorEnvs(Envs):
     def call_up(self, most: int, *, together: bool) -> list[Seat]:
         if not self._has_started:
             self._has_started = True
+            _seed_workers(self._vector.unwrapped, self._seats[0].seed or 0)
             self._begin_all(self._seats, *self._vector.reset(seed=self._seats[0].seed))
         while not self.next_up(most):
             self.playing = []
@@ -119,7 +121,24 @@ def _member_maker(vector: VectorEnv) -> Callable[[], gym.Env] | None:
     base = vector.unwrapped
     if isinstance(base, gym.vector.SyncVectorEnv):
         return partial(copy_env, base.envs[0])
-    return base.env_fns[0] if isinstance(base, gym.vector.AsyncVectorEnv) else None
+    return partial(_like_first_worker, base) if isinstance(base, gym.vector.AsyncVectorEnv) else None
+
+
+def _like_first_worker(vector: gym.vector.AsyncVectorEnv) -> gym.Env:
+    """Make another member, with the plain values that `set_attr` may have changed since."""
+    env = vector.env_fns[0]()
+    layers = [env.unwrapped, *normalizing.wrappers_of(env)]
+    for name in {name for layer in layers for name in vars(layer) if not name.startswith("_")}:
+        if isinstance(env.get_wrapper_attr(name), int | float | str | tuple | list | dict | np.ndarray | np.generic):
+            env.set_wrapper_attr(name, vector.get_attr(name)[0])
+    return env
+
+
+def _seed_workers(vector: VectorEnv, seed: int) -> None:
+    """Each worker process has its own `random` and `np.random`, which all start as copies of ours."""
+    if isinstance(vector, gym.vector.AsyncVectorEnv):
+        vector.set_attr("seed_globals", [partial(seed_python_and_numpy, seed + i) for i in range(vector.num_envs)])
+        vector.call("seed_globals")
 
 
 def _require_new_arrays(member: gym.Env) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rlcourse.core.spaces.batches import Batch, outside, stack, unstack
+from rlcourse.core.spaces.images import SMALLEST_SIDE, image_axes, shrunk
 from rlcourse.core.transition import Action, Legal, Observation
 from rlcourse.errors import NotFiniteError, RlcourseError, warn
 
@@ -18,18 +19,26 @@ class Encoder:
 
     A Box or MultiBinary keeps its shape and values. Discrete parts become one-hot, and the parts of a Tuple
     or Dict are laid end to end. The result is float32, except that bytes and bools become bytes, to spare memory.
+    An image in bytes is made `shrink` times smaller.
     """
 
-    def __init__(self, space: gym.Space) -> None:
+    def __init__(self, space: gym.Space, shrink: int = 1) -> None:
         _require_fixed_size(space, "The observation")
         self.space = space
         self._is_array = isinstance(space, spaces.Box | spaces.MultiBinary)
         self.shape: tuple[int, ...] = (space.shape or (1,)) if self._is_array else (spaces.flatdim(space),)
         self.dtype = np.uint8 if self._is_array and space.dtype in (np.uint8, bool) else np.float32
+        self.image_axes = axes = image_axes(self.shape, self.dtype)
+        self.full_shape, self.shrink = self.shape, shrink if axes and space.dtype == np.uint8 else 1
+        if axes and self.shrink > 1:
+            self.shape = tuple(size // shrink if axis in axes else size for axis, size in enumerate(self.shape))
+            if min(self.shape[axis] for axis in axes) < SMALLEST_SIDE:
+                raise RlcourseError(f"shrink={shrink} leaves too little of an image of shape {space.shape}. Lower it.")
 
     def __call__(self, observation: Observation) -> np.ndarray:
-        if type(observation) is np.ndarray and observation.shape == self.shape and observation.dtype == self.dtype:
-            return self._finite(observation) if self._is_array else self.many([observation])[0]
+        is_ready = self._is_array and self.shrink == 1 and type(observation) is np.ndarray
+        if is_ready and observation.shape == self.shape and observation.dtype == self.dtype:
+            return self._finite(observation)
         return self.many([observation])[0]
 
     def many(self, observations: Sequence[Observation]) -> np.ndarray:
@@ -38,11 +47,13 @@ class Encoder:
     def batch(self, observations: Batch) -> np.ndarray:
         try:
             encoded = np.asarray(observations, self.dtype) if self._is_array else _flatten(self.space, observations)
-            if encoded.shape[1:] != self.shape:
-                encoded = encoded.reshape(len(encoded), *self.shape)
+            if encoded.shape[1:] != self.full_shape:
+                encoded = encoded.reshape(len(encoded), *self.full_shape)
         except (ValueError, TypeError, LookupError) as error:
             rows = unstack(observations)
             raise outside(self.space, rows[0] if len(rows) == 1 else rows) from error
+        if self.image_axes and self.shrink > 1:
+            return shrunk(encoded, self.image_axes, self.shrink)
         return self._finite(encoded)
 
     def _finite(self, encoded: np.ndarray) -> np.ndarray:

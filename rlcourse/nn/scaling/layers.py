@@ -21,12 +21,19 @@ from rlcourse.core.transition import Transition
 from rlcourse.nn.scaling.warmup import observed_returns
 from rlcourse.nn.structure import all_layers
 
-OBSERVATIONS, VALUES, CELLS = "observation_scaling", "value_scaling", "one_hot_cells"  # The layers' names.
+# The layers' names.
+OBSERVATIONS, PIXELS, VALUES, CELLS = "observation_scaling", "pixel_scaling", "value_scaling", "one_hot_cells"
 MAX_CELL_KINDS = 16
 
 
 def observation_layer() -> keras.Layer:
     return keras.layers.BatchNormalization(epsilon=0.0, center=False, scale=False, trainable=False, name=OBSERVATIONS)
+
+
+def pixel_layer(spread: float) -> keras.Layer:
+    """Until the warm-up sets it, it only divides by `spread`."""
+    options = {"moving_variance_initializer": keras.initializers.Constant(spread**2), "name": PIXELS}
+    return keras.layers.BatchNormalization(epsilon=0.0, center=False, scale=False, trainable=False, **options)
 
 
 def value_layer() -> keras.Layer:
@@ -50,7 +57,7 @@ def find(model: keras.Model, name: str) -> keras.Layer | None:
 
 
 def is_fixed(weight: keras.Variable) -> bool:
-    return not {OBSERVATIONS, VALUES, CELLS}.isdisjoint(weight.path.split("/"))
+    return not {OBSERVATIONS, PIXELS, VALUES, CELLS}.isdisjoint(weight.path.split("/"))
 
 
 def observation_statistics(encoded: np.ndarray, encoder: Encoder, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -74,6 +81,22 @@ def observation_statistics(encoded: np.ndarray, encoder: Encoder, size: int) -> 
     spread[spread == 0] = 1
     actions = size - len(mean)  # A critic's input ends with the action, which runs from -1 to 1 already.
     return np.append(mean, np.zeros(actions)), np.append(spread, np.ones(actions))
+
+
+def pixel_statistics(images: np.ndarray, space: gym.Space) -> tuple[np.ndarray, np.ndarray]:
+    """Return each pixel's mean, and one spread for them all. Less its mean, a picture shows only what has moved.
+
+    A spread for each pixel would make a ball look different in each place, and be 0 where nothing has yet happened.
+    """
+    rows = images.reshape(len(images), -1)[:: 1 + len(images) // 2_000].astype(np.float32)
+    mean = rows.mean(axis=0, dtype=float)
+    deviation = math.sqrt(rows.var(axis=0, dtype=float).mean())
+    extent = float(rows.max() - rows.min())
+    if isinstance(space, gym.spaces.Box) and (width := float(space.high.max()) - float(space.low.min())) < 1e9:
+        extent = width
+    # However little has moved so far, no pixel can become more than 16 spreads.
+    spread = max(2 * deviation, extent / 16) or float(np.abs(mean).max()) or 1.0
+    return mean, np.full(len(mean), spread)
 
 
 def value_statistics(transitions: Sequence[Transition], gamma: float) -> tuple[float, float]:

@@ -133,12 +133,16 @@ class Scaler:
 
     def _set_inputs(self, observations: np.ndarray) -> list[LayerReport]:
         reports = []
-        for network in self._networks:
-            if network.is_default and (first := layers.find(network.model, layers.OBSERVATIONS)):
+        for network in (network for network in self._networks if network.is_default):
+            if first := layers.find(network.model, layers.PIXELS):
+                mean, spread = layers.pixel_statistics(observations, self._encoder.space)
+            elif first := layers.find(network.model, layers.OBSERVATIONS):
                 mean, spread = layers.observation_statistics(observations, self._encoder, first.moving_mean.shape[0])
-                layers.set_observation_scaling(first, mean, spread)
-                note = f"means {_brief(mean)}, spreads {_brief(spread)}"
-                reports.append(LayerReport(f"{network.name}/{first.name}", None, None, note))
+            else:
+                continue
+            layers.set_observation_scaling(first, mean, spread)
+            note = f"means {_brief(mean)}, spreads {_brief(spread)}"
+            reports.append(LayerReport(f"{network.name}/{first.name}", None, None, note))
         return reports
 
     def _set_values(self, mean: float, spread: float, note: str) -> list[LayerReport]:
