@@ -23,7 +23,7 @@ from rlcourse.agents.value_iteration import backup, value_iteration
 from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
-from rlcourse.core.spaces.encoding import Indexer, discrete_actions
+from rlcourse.core.spaces.indexing import Indexer, discrete_actions
 from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError, warn
 from rlcourse.storage.named_arrays import Arrays, pack, unpack

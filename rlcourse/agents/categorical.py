@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
-from rlcourse.core.spaces.encoding import Indexer
+from rlcourse.core.spaces.indexing import Indexer
 from rlcourse.core.transition import Action, Legal, Transition
 from rlcourse.nn.fast.numpy_layers import softmax
 from rlcourse.storage.named_arrays import Arrays

@@ -24,7 +24,7 @@ from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.batches import Batch, stack, unstack
 from rlcourse.core.spaces.bounds import Bounds
-from rlcourse.core.spaces.encoding import Indexer, discrete_actions
+from rlcourse.core.spaces.indexing import Indexer, discrete_actions
 from rlcourse.core.transition import Action, Legal, Observation, Steps, Transition
 from rlcourse.errors import RlcourseError
 from rlcourse.nn.models import Form

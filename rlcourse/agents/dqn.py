@@ -18,7 +18,7 @@ from rlcourse.agents.categorical import ILLEGAL
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.batches import Batch
-from rlcourse.core.spaces.encoding import discrete_actions
+from rlcourse.core.spaces.indexing import discrete_actions
 from rlcourse.core.transition import Action, Legal, Observation, Steps
 from rlcourse.errors import RlcourseError
 from rlcourse.memory.storage import Item

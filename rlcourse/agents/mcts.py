@@ -21,7 +21,7 @@ from rlcourse.core.adapters import as_agent
 from rlcourse.core.environments.making import EnvInfo, EnvLike, is_instance, opened
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
-from rlcourse.core.spaces.encoding import discrete_actions
+from rlcourse.core.spaces.indexing import discrete_actions
 from rlcourse.core.transition import Action, Info, Legal, Observation, Transition
 from rlcourse.errors import NotFiniteError, RlcourseError, warn
 

@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import EzPickle
 
 from rlcourse.core.environments.copying import Memo, copy_env, is_pygame
-from rlcourse.core.spaces.encoding import discrete_actions
+from rlcourse.core.spaces.indexing import discrete_actions
 from rlcourse.core.transition import Action, Info, Observation
 from rlcourse.errors import NotFiniteError, RlcourseError
 

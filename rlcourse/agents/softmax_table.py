@@ -9,7 +9,7 @@ import numpy as np
 
 from rlcourse.agents.base.builtin import BuiltInAgent
 from rlcourse.core.settings import setting
-from rlcourse.core.spaces.encoding import Indexer, discrete_actions
+from rlcourse.core.spaces.indexing import Indexer, discrete_actions
 from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError
 

@@ -14,7 +14,8 @@ from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor, Policy
 from rlcourse.core.seeds import reseeded
-from rlcourse.core.spaces.encoding import Encoder, Indexer, count, discrete_actions
+from rlcourse.core.spaces.encoding import Encoder
+from rlcourse.core.spaces.indexing import Indexer, count, discrete_actions
 from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError
 

@@ -14,7 +14,7 @@ from gymnasium.utils.env_checker import check_env
 from rlcourse.core.environments.copying import copy_base, copy_env
 from rlcourse.core.environments.making import DEFAULT_MAX_STEPS, env_name, is_instance, make_unchecked, time_limit
 from rlcourse.core.environments.normalizing import held_still, read_statistics, wrappers_of
-from rlcourse.core.spaces.encoding import parts
+from rlcourse.core.spaces.batches import parts
 from rlcourse.core.user_code import describe_error
 from rlcourse.diagnostics.env_sampling import Sample, Sampler, same
 from rlcourse.diagnostics.findings import Diagnosis

@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from rlcourse.core.spaces.encoding import parts
+from rlcourse.core.spaces.batches import parts
 from rlcourse.core.user_code import describe_error
 from rlcourse.diagnostics.findings import Diagnosis
 

@@ -6,7 +6,8 @@ from gymnasium import spaces
 
 import rlcourse as rl
 from rlcourse.core.spaces.as_json import space_from_json, space_to_json
-from rlcourse.core.spaces.encoding import Encoder, Indexer
+from rlcourse.core.spaces.encoding import Encoder
+from rlcourse.core.spaces.indexing import Indexer
 
 FINITE = [
     spaces.Discrete(3, start=-1),

@@ -9,6 +9,7 @@ from gymnasium import spaces
 import rlcourse as rl
 from benchmarks.project_envs import Coins, Greenhouse, Putting, Reservoir
 from rlcourse.core.spaces.encoding import Encoder
+from rlcourse.nn.scaling import inputs
 from rlcourse.nn.scaling import layers as scaling
 from tests.helpers import CONTINUOUS, DISCRETE, AnySpaces, Counter, quick, run
 
@@ -56,7 +57,7 @@ def test_a_power_of_two_in_the_units_changes_no_action(name, kind, options):
 def test_the_statistics_of_each_kind_of_feature():
     space = spaces.Tuple([spaces.Box(0, 40, (4,)), spaces.Discrete(2)])
     seen = [([2 + 4 * (step % 2), 8 * (step == 0), 5, 0], step % 2) for step in range(64)]  # Usual, rare, constant, 0.
-    mean, spread = scaling.observation_statistics(Encoder(space).many(seen), Encoder(space), 7)
+    mean, spread = inputs.observation_statistics(Encoder(space).many(seen), Encoder(space), 7)
     assert mean.tolist() == [4, 0.125, 5, 0, 0, 0, 0]
     assert spread.tolist() == [2, 2, 5, 10, 1, 1, 1]
 
@@ -108,9 +109,9 @@ def test_a_board_is_one_hot_and_an_image_is_not():
 def test_pixels_lose_their_mean_and_share_a_spread_that_bounds_one_that_was_still():
     images = np.full((4, 1, 2), 100, np.uint8)
     images[:, 0, 0] = [0, 0, 200, 200]
-    mean, spread = scaling.pixel_statistics(images, spaces.Box(0, 255, (1, 2), np.uint8))
+    mean, spread = inputs.pixel_statistics(images, spaces.Box(0, 255, (1, 2), np.uint8))
     assert mean.tolist() == [100, 100] and spread == pytest.approx([2 * np.sqrt(100**2 / 2)] * 2)
-    assert scaling.pixel_statistics(images[:2], spaces.Box(0, 255, (1, 2), np.uint8))[1].tolist() == [255 / 16] * 2
+    assert inputs.pixel_statistics(images[:2], spaces.Box(0, 255, (1, 2), np.uint8))[1].tolist() == [255 / 16] * 2
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from rlcourse.agents.gaussian import Gaussian, gaussian_entropy, gaussian_log_pr
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.batches import Batch
 from rlcourse.core.spaces.bounds import Bounds
-from rlcourse.core.spaces.encoding import discrete_actions
+from rlcourse.core.spaces.indexing import discrete_actions
 from rlcourse.core.transition import Action, Legal, Observation
 from rlcourse.nn.fast.predictor import Predictor
 from rlcourse.nn.models import VALUE_HEAD, Form, critic_beside

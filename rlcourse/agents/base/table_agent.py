@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rlcourse.agents.base.builtin import BuiltInAgent
-from rlcourse.core.spaces.encoding import Indexer, discrete_actions
+from rlcourse.core.spaces.indexing import Indexer, discrete_actions
 from rlcourse.core.transition import Action, Legal, Observation
 from rlcourse.errors import RlcourseError
 

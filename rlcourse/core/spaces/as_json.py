@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from rlcourse.core.spaces.encoding import parts
+from rlcourse.core.spaces.batches import parts
 from rlcourse.errors import RlcourseError
 from rlcourse.storage.archive import Json
 

@@ -31,6 +31,10 @@ def unstack(batch: Batch) -> list:
     return list(zip(*map(unstack, batch))) if isinstance(batch, tuple) else list(batch)
 
 
+def parts(space: spaces.Tuple | spaces.Dict) -> list[tuple]:
+    return list(space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces))
+
+
 def outside(space: gym.Space, value: object) -> RlcourseError:
     hint = ""
     if isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], dict):

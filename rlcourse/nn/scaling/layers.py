@@ -9,14 +9,12 @@ No formula here has a constant with units in it. Multiplying rewards or observat
 do exactly, therefore changes nothing that the trainable part sees.
 """
 
-import math
 from collections.abc import Sequence
 
 import gymnasium as gym
 import keras
 import numpy as np
 
-from rlcourse.core.spaces.encoding import Encoder, parts
 from rlcourse.core.transition import Transition
 from rlcourse.nn.scaling.warmup import observed_returns
 from rlcourse.nn.structure import all_layers
@@ -60,45 +58,6 @@ def is_fixed(weight: keras.Variable) -> bool:
     return not {OBSERVATIONS, PIXELS, VALUES, CELLS}.isdisjoint(weight.path.split("/"))
 
 
-def observation_statistics(encoded: np.ndarray, encoder: Encoder, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean and spread of each feature or, if `size` is smaller, of each of an image's channels."""
-    features = math.prod(encoder.shape)
-    rows = encoded.reshape(-1, min(size, features)).astype(float)
-    mean = rows.mean(axis=0)
-    extent = rows.max(axis=0) - rows.min(axis=0)
-    # A feature that is seldom on has a tiny deviation, which would make it huge when it is.
-    spread = np.maximum(rows.std(axis=0), extent / 4)
-    # A constant one can only be judged by its own size or, if that is 0, by its bounds.
-    spread = np.where(extent > 0, spread, np.abs(mean))
-    if size >= features:
-        flat = gym.spaces.flatten_space(encoder.space)
-        assert isinstance(flat, gym.spaces.Box)
-        width = flat.high.astype(float) - flat.low
-        spread = np.where(spread > 0, spread, np.where(width < 1e9, width / 4, 0))
-        one_hot = _one_hot_parts(encoder.space)
-        mean[one_hot] = 0
-        spread[one_hot] = 1
-    spread[spread == 0] = 1
-    actions = size - len(mean)  # A critic's input ends with the action, which runs from -1 to 1 already.
-    return np.append(mean, np.zeros(actions)), np.append(spread, np.ones(actions))
-
-
-def pixel_statistics(images: np.ndarray, space: gym.Space) -> tuple[np.ndarray, np.ndarray]:
-    """Return each pixel's mean, and one spread for them all. Less its mean, a picture shows only what has moved.
-
-    A spread for each pixel would make a ball look different in each place, and be 0 where nothing has yet happened.
-    """
-    rows = images.reshape(len(images), -1)[:: 1 + len(images) // 2_000].astype(np.float32)
-    mean = rows.mean(axis=0, dtype=float)
-    deviation = math.sqrt(rows.var(axis=0, dtype=float).mean())
-    extent = float(rows.max() - rows.min())
-    if isinstance(space, gym.spaces.Box) and (width := float(space.high.max()) - float(space.low.min())) < 1e9:
-        extent = width
-    # However little has moved so far, no pixel can become more than 16 spreads.
-    spread = max(2 * deviation, extent / 16) or float(np.abs(mean).max()) or 1.0
-    return mean, np.full(len(mean), spread)
-
-
 def value_statistics(transitions: Sequence[Transition], gamma: float) -> tuple[float, float]:
     """Return where a value's output should start, and its spread, which is 0 if there has been no reward."""
     rewards = np.array([step.reward for step in transitions])
@@ -129,10 +88,3 @@ def widen(model: keras.Model, factor: float) -> None:
     scaling.gamma.assign(scaling.gamma * factor)
     output = [layer for layer in all_layers(model) if isinstance(layer, keras.layers.Dense)][-1]
     output.set_weights([weight / factor for weight in output.get_weights()])
-
-
-def _one_hot_parts(space: gym.Space) -> np.ndarray:
-    if isinstance(space, gym.spaces.Tuple | gym.spaces.Dict):
-        return np.concatenate([_one_hot_parts(part) for _, part in parts(space)])
-    is_amount = isinstance(space, gym.spaces.Box) and space.dtype != bool
-    return np.full(gym.spaces.flatdim(space), not is_amount)

@@ -9,6 +9,7 @@ from rlcourse.errors import RlcourseError, require_fraction, warn
 from rlcourse.nn.keras_setup import standard_keras
 from rlcourse.nn.scaling import layers
 from rlcourse.nn.scaling.initialization import random_steps
+from rlcourse.nn.scaling.inputs import observation_statistics
 
 
 def scale_model(
@@ -37,7 +38,7 @@ def scale_model(
             raise RlcourseError("values=True needs a model with one output. Scale the policy and the value apart.")
         scaled = keras.Model(inputs, (last := layers.value_layer())(outputs) if values else outputs)
     seen = encoder.many([step.observation for step in transitions])
-    layers.set_observation_scaling(first, *layers.observation_statistics(seen, encoder, shape[-1]))
+    layers.set_observation_scaling(first, *observation_statistics(seen, encoder, shape[-1]))
     if values:
         mean, spread = layers.value_statistics(transitions, require_fraction("gamma", gamma))
         if not spread:

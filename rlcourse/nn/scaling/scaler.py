@@ -14,6 +14,7 @@ from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.core.transition import Steps
 from rlcourse.nn.scaling import layers
 from rlcourse.nn.scaling.initialization import InitReport, LayerReport, initialize_output
+from rlcourse.nn.scaling.inputs import set_inputs
 from rlcourse.nn.scaling.warmup import Warmup
 from rlcourse.storage.archive import Json
 
@@ -132,26 +133,11 @@ class Scaler:
         self.reports = [InitReport.from_json(report) for report in state["reports"]]
 
     def _set_inputs(self, observations: np.ndarray) -> list[LayerReport]:
-        reports = []
-        for network in (network for network in self._networks if network.is_default):
-            if first := layers.find(network.model, layers.PIXELS):
-                mean, spread = layers.pixel_statistics(observations, self._encoder.space)
-            elif first := layers.find(network.model, layers.OBSERVATIONS):
-                mean, spread = layers.observation_statistics(observations, self._encoder, first.moving_mean.shape[0])
-            else:
-                continue
-            layers.set_observation_scaling(first, mean, spread)
-            note = f"means {_brief(mean)}, spreads {_brief(spread)}"
-            reports.append(LayerReport(f"{network.name}/{first.name}", None, None, note))
-        return reports
+        defaults = [network for network in self._networks if network.is_default]
+        return [report for n in defaults for report in set_inputs(n.name, n.model, observations, self._encoder)]
 
     def _set_values(self, mean: float, spread: float, note: str) -> list[LayerReport]:
         scaled = [network for network in self._values if network.is_default]
         for model in (model for network in scaled for model in network.both):
             layers.set_value_scaling(layers.find(model, layers.VALUES), mean, spread)
         return [LayerReport(f"{network.name}/{layers.VALUES}", mean, spread, note) for network in scaled]
-
-
-def _brief(numbers: np.ndarray) -> str:
-    shown = " ".join(f"{number:.4g}" for number in numbers[:8])
-    return f"[{shown} ...]" if len(numbers) > 8 else f"[{shown}]"

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rlcourse.agents.base.table_agent import countable
 from rlcourse.core.environments.making import EnvLike, opened
-from rlcourse.core.spaces.encoding import Indexer
+from rlcourse.core.spaces.indexing import Indexer
 from rlcourse.errors import RlcourseError, require_count
 from rlcourse.render.plots.curves import Plot, plain
 

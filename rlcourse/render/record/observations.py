@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from PIL import Image
 
-from rlcourse.core.spaces.encoding import parts
+from rlcourse.core.spaces.batches import parts
 from rlcourse.errors import RlcourseError
 from rlcourse.render import drawing
 from rlcourse.render.clips.pixels import enlarged

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from rlcourse.core.adapters import PlainAgent
-from rlcourse.core.spaces.encoding import MAX_ACTIONS, Indexer
+from rlcourse.core.spaces.indexing import MAX_ACTIONS, Indexer
 from rlcourse.core.transition import Transition
 from rlcourse.errors import RlcourseError
 from rlcourse.render.clips.reel import Reel
