@@ -2,7 +2,9 @@
 
 import functools
 import os
-from contextlib import AbstractContextManager, nullcontext
+import threading
+import time
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import psutil
 from threadpoolctl import ThreadpoolController
@@ -18,6 +20,22 @@ def cores() -> int:
 def default_jobs() -> int:
     """One process for each core, as far as there is a gigabyte of memory for each to load TensorFlow in."""
     return max(1, min(psutil.cpu_count() or 1, 8, psutil.virtual_memory().available // 2**30))
+
+
+def end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each one watches it."""
+    threading.Thread(target=_watch, args=(parent,), daemon=True).start()
+
+
+def _watch(parent: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        watched = psutil.Process(parent)
+        while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    for child in psutil.Process().children(recursive=True):  # An env may have started a simulator.
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(1)
 
 
 def one_numpy_thread() -> AbstractContextManager[object]:

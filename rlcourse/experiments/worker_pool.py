@@ -6,16 +6,13 @@ Workers are reused from run to run, and so import TensorFlow and compile only on
 
 import os
 import sys
-import threading
-import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import suppress
 from types import ModuleType
 
 import cloudpickle
-import psutil
 
+from rlcourse.core.machine import end_with
 from rlcourse.errors import RlcourseError
 from rlcourse.experiments.inputs import Inputs, Snapshot
 from rlcourse.experiments.one_run import Task, run_in_worker
@@ -86,19 +83,7 @@ def on_joblib(tasks: list[tuple[bytes, int]], jobs: int, *, new_workers: bool) -
 
 
 def _start_worker(parent: int, crew_number: int) -> None:
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-
-
-def _end_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers, so each one watches it."""
-    with suppress(psutil.NoSuchProcess):
-        watched = psutil.Process(parent)
-        while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
-    for child in psutil.Process().children(recursive=True):  # An env may have started a simulator.
-        with suppress(psutil.Error):
-            child.kill()
-    os._exit(1)
+    end_with(parent)
 
 
 def on_ray(tasks: list[tuple[bytes, int]], address: str) -> Outcomes:

@@ -1,6 +1,8 @@
 """Opening the envs that a run trains in, and the one that it evaluates in."""
 
-from collections.abc import Iterator
+import math
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 
 import gymnasium as gym
@@ -11,14 +13,25 @@ from rlcourse.core.environments.copying import copy_env
 from rlcourse.core.environments.making import EnvLike, is_instance, opened
 from rlcourse.core.environments.stepping import Envs
 from rlcourse.core.environments.vectors import VectorEnvs, recipe_for_one
+from rlcourse.core.environments.workers import SpreadEnvs, can_move
+from rlcourse.core.loop import works_in_arrays
 from rlcourse.errors import RlcourseError, warn
 from rlcourse.training.options import Options
 
+# Their `make_actor` gives actors that never look at the env.
+PLAIN_ACTORS = ("rlcourse.core.agent", "rlcourse.agents.base.neural", "rlcourse.agents.cross_entropy")
+
 
 def training_envs(
-    stack: ExitStack, env: EnvLike | VectorEnv, first: gym.Env | VectorEnv, options: Options, seeds: Iterator[int]
+    stack: ExitStack,
+    env: EnvLike | VectorEnv,
+    first: gym.Env | VectorEnv,
+    options: Options,
+    seeds: Iterator[int],
+    *,
+    may_spread: bool = False,
 ) -> Envs:
-    """`first` is `env`, opened."""
+    """`first` is `env`, opened. With `may_spread`, slow envs can move to other processes."""
     if isinstance(first, VectorEnv):
         # A plain SyncVectorEnv is only a list of envs, and as one its episodes can each have a seed.
         return Envs(first.envs, seeds) if type(first) is SyncVectorEnv else VectorEnvs(first, next(seeds))
@@ -32,7 +45,22 @@ def training_envs(
             raise RlcourseError(f"num_envs needs copies of the env. {error}") from error
         warn("Training on one env, not the preset's several, because it cannot be copied.")
         copies = []
-    return Envs([first, *copies], seeds, options.max_steps)
+    # A budget of episodes steps one env at a time.
+    if not (may_spread and copies and options.episodes is None and not is_instance(env) and can_move(first)):
+        return Envs([first, *copies], seeds, options.max_steps)
+    started = time.perf_counter()
+
+    def spent(steps: int) -> float:
+        minutes = (time.perf_counter() - started) / 60
+        return max(steps / (options.steps or math.inf), minutes / (options.minutes or math.inf))
+
+    return stack.enter_context(closing(SpreadEnvs([first, *copies], seeds, options.max_steps, recipe, spent)))  # type: ignore[arg-type]
+
+
+def leaves_envs_alone(agent: object, callbacks: Iterable[object]) -> bool:
+    """Does the agent act in all the envs at once, with nothing that could read or change one during the run?"""
+    actors_from = getattr(getattr(agent, "make_actor", None), "__module__", None)
+    return works_in_arrays(agent, "act") and actors_from in PLAIN_ACTORS and not callbacks
 
 
 def evaluation_env(
