@@ -16,7 +16,7 @@ from rlcourse.storage.locks import exclusively
 from rlcourse.training.best_weights import Selector
 from rlcourse.training.bookkeeping import Trainer
 from rlcourse.training.callbacks import Callback, Run, hooks_of
-from rlcourse.training.environments import evaluation_env, training_envs
+from rlcourse.training.environments import evaluation_env, leaves_envs_alone, training_envs
 from rlcourse.training.evaluation import spare_envs
 from rlcourse.training.history import History, history_of, keep_history
 from rlcourse.training.options import Options
@@ -107,7 +107,7 @@ def run_training(
         with global_generators_kept():
             testing = evaluation_env(stack, env, eval_env, options)
         seeds = episode_seeds(options.seed, "train", start=len(history.episodes))
-        envs = training_envs(stack, env, first, options, seeds)
+        envs = training_envs(stack, env, first, options, seeds, may_spread=leaves_envs_alone(agent, callbacks))
         options.num_envs, options.eval_every = envs.count, options.eval_every if testing else 0
 
         kept, present = learner._wrapper_statistics.get("latest"), envs.statistics()
