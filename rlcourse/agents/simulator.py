@@ -12,6 +12,7 @@ from gymnasium.utils import EzPickle
 
 from rlcourse.core.environments.copying import Memo, copy_env, is_pygame
 from rlcourse.core.spaces.indexing import discrete_actions
+from rlcourse.core.spaces.legal import Rules, mask_method
 from rlcourse.core.transition import Action, Info, Observation
 from rlcourse.errors import NotFiniteError, RlcourseError
 
@@ -30,6 +31,7 @@ class Simulator:
         self, env: gym.Env, observation: Observation, info: Info, rng: np.random.Generator, *, depth: int = 100
     ) -> None:
         self._actions = discrete_actions(env.action_space, "MCTS")
+        self._rules = Rules(env.action_space)
         self._everything = [self._actions.value(index) for index in range(self._actions.count)]
         self._copy, self._start, self._depth = RewindableCopy(env, rng), (observation, info), depth
         self._players: set[int] = set()
@@ -38,6 +40,7 @@ class Simulator:
     def rewind(self) -> None:
         """Go back to the real state. The generators are not wound back, so the next future is a fresh draw."""
         self._env, self._steps = self._copy.rewound(), 0
+        self._ask = mask_method(self._env)
         self._see(*self._start, ended=False)
 
     def step(self, action: Action) -> float:
@@ -62,10 +65,11 @@ class Simulator:
         if ended:
             self.legal = []
             return
-        if info.get("action_mask") is not None and isinstance(self._actions.space, gym.spaces.Discrete):
-            self._listed = tuple(np.asarray(info["action_mask"]).nonzero()[0].tolist())
-        elif info.get("legal_actions") is not None:
-            self._listed = tuple(map(self._actions.index, info["legal_actions"]))
+        legal, space = self._rules.read(observation, info, self._ask), self._actions.space
+        if isinstance(legal, np.ndarray) and isinstance(space, gym.spaces.Discrete):
+            self._listed = tuple((legal - space.start).tolist())
+        elif legal is not None:
+            self._listed = tuple(np.flatnonzero(self._actions.mask(legal)).tolist())
         self.legal = self._everything if self._listed is None else [self._everything[i] for i in self._listed]
         if not self.legal:
             raise RlcourseError("No action is legal here. Reset the env if its episode is over; if not, it should be.")

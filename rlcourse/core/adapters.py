@@ -16,6 +16,7 @@ from rlcourse.core.loop import Actor, Policy
 from rlcourse.core.seeds import reseeded
 from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.core.spaces.indexing import Indexer, count, discrete_actions
+from rlcourse.core.spaces.legal import Rules
 from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError
 
@@ -98,7 +99,8 @@ def random_policy(env: gym.Env, seed: int) -> Agent:
     """Return an agent that picks uniformly among the legal actions."""
     space, rng = copy.deepcopy(env.action_space), np.random.default_rng(seed)
     space.seed(seed)
-    return FixedPolicy(lambda _, legal: space.sample() if legal is None else int(rng.choice(legal)), env)
+    rules = Rules(space)
+    return FixedPolicy(lambda _, legal: space.sample() if legal is None else rules.sample(legal, rng), env)
 
 
 def _model_policy(model: "keras.Model", env: gym.Env | EnvInfo) -> Callable[[Observation, Legal], Action]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Observation = Any
 Action = Any
 Info = dict[str, Any]
-Legal = Sequence[int] | np.ndarray | None  # The actions that are allowed, or a mask of them. None allows all.
+Legal = Sequence[Action] | np.ndarray | None  # The actions that are allowed, or a mask of them. None allows all.
 
 
 @dataclass(slots=True)
@@ -30,8 +30,8 @@ class Transition:
     truncated: bool = False  # We stopped watching. The future still exists.
     _: KW_ONLY
     info: Info = field(default_factory=dict)
-    legal: np.ndarray | None = None  # The actions that were allowed. None allows them all.
-    next_legal: np.ndarray | None = None
+    legal: Legal = None  # The actions that were allowed. None allows them all.
+    next_legal: Legal = None
     player: int = 0  # Who moved, in a game with turns.
     next_player: int = 0
     env_index: int = 0  # Which copy of the environment this came from.

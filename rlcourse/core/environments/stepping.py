@@ -1,6 +1,7 @@
 """Stepping several envs at once. `Envs` owns their resets and seeds, and checks and copies all that they return."""
 
 import copy
+import functools
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ import numpy as np
 from rlcourse.core.environments import normalizing
 from rlcourse.core.environments.making import DEFAULT_MAX_STEPS, OLD_API, EnvInfo, describe, time_limit
 from rlcourse.core.spaces.batches import Batch, stack
-from rlcourse.core.spaces.legal import legal_actions
+from rlcourse.core.spaces.legal import Ask, Rules, mask_method
 from rlcourse.core.transition import Action, Info, Legal, Observation, Steps, Transition
 from rlcourse.errors import NotFiniteError, RlcourseError, require_count
 
@@ -24,7 +25,8 @@ class Seat:
     index: int
     env: gym.Env | EnvInfo  # A vector env's members cannot be reached, so for those it is only their spaces.
     observation: Observation = None
-    legal: np.ndarray | None = None
+    legal: Legal = None
+    ask: Ask | None = None  # The env's `action_masks`, if it has one.
     player: int = 0
     length: int = 0
     seed: int | None = None
@@ -51,6 +53,10 @@ class Envs:
         self._queue = deque(Seat(index, env) for index, env in enumerate(envs))
         usual = time_limit(envs[0]) or DEFAULT_MAX_STEPS
         self._max_steps = usual if max_steps is None else require_count("max_steps", max_steps)
+
+    @functools.cached_property
+    def _rules(self) -> Rules:
+        return Rules(self.info.action_space)
 
     @property
     def observations(self) -> Batch:
@@ -124,6 +130,7 @@ class Envs:
             raise RlcourseError(f"{error}. {OLD_API}") from error
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise RlcourseError(f"reset() did not return (observation, info). {OLD_API}")
+        seat.ask = mask_method(self._envs[seat.index])
         self._begin(seat, *result)
         if self._on_reset is not None:
             self._on_reset(seat.observation)
@@ -131,7 +138,7 @@ class Envs:
 
     def _begin(self, seat: Seat, observation: Observation, info: Info) -> None:
         seat.observation, seat.length, seat.is_over = own(observation), 0, False
-        seat.legal, seat.player = legal_actions(self.info.action_space, info), info.get("player", 0)
+        seat.legal, seat.player = self._rules.read(observation, info, seat.ask), info.get("player", 0)
 
     def _advance(
         self, seat: Seat, action: Action, seen: Observation, given: object, ended: object, cut: object, info: Info
@@ -150,7 +157,9 @@ class Envs:
         step.legal, step.player, step.env_index, step.first = seat.legal, seat.player, seat.index, seat.length == 1
         if info:
             step.info = {key: value.copy() if type(value) is np.ndarray else value for key, value in info.items()}
-            step.next_legal, step.next_player = legal_actions(self.info.action_space, info), info.get("player", 0)
+            step.next_player = info.get("player", 0)
+        if info or seat.ask or isinstance(seen, dict):  # An env need not be able to answer once its task has ended.
+            step.next_legal = self._rules.read(seen, info, None if step.terminated else seat.ask)
         seat.observation, seat.legal, seat.player = step.next_observation, step.next_legal, step.next_player
         return step
 

@@ -14,6 +14,7 @@ from rlcourse.core.environments.making import describe
 from rlcourse.core.environments.stepping import Envs, Seat
 from rlcourse.core.seeds import seed_python_and_numpy
 from rlcourse.core.spaces.batches import stack, unstack
+from rlcourse.core.spaces.legal import Rules, mask_method
 from rlcourse.core.transition import Action, Info, Observation, Steps
 from rlcourse.errors import RlcourseError
 
@@ -30,8 +31,12 @@ class VectorEnvs(Envs):
         self._resetting: set[Seat] = set()  # Their next step only resets them.
         self._partial: set[Seat] = set()  # An actor ended the episode and the env did not, so this one began midway.
         self._has_started = self._members_normalize = False
+        self._ask_all: Callable[[], Sequence[object]] | None = getattr(vector.unwrapped, "action_masks", None)
+        self._masks: Sequence[object] | None = None  # Its answer since the last step or reset.
         if make := _member_maker(vector):
             with closing(make()) as member:
+                if mask_method(member):
+                    self._ask_all = partial(vector.unwrapped.call, "action_masks")  # type: ignore[attr-defined]
                 self._members_normalize = bool(normalizing.normalizers(member))
                 if self._mode is AutoresetMode.SAME_STEP:
                     _require_new_arrays(member)
@@ -59,12 +64,15 @@ class VectorEnvs(Envs):
         # A vector steps all its members or none, so those past the budget need some action too.
         given = [chosen[seat] if seat in chosen else self._any_action(seat) for seat in self._seats]
         observations, rewards, terminated, truncated, infos = self._vector.step(stack(space, given))
+        self._masks = None
         rows, ended = [], (np.asarray(terminated) | truncated).tolist()
         for seat, seen, info in zip(self._seats, unstack(observations), self._each(infos)):
             index, is_same_step = seat.index, ended[seat.index] and self._mode is AutoresetMode.SAME_STEP
             if seat in chosen:
                 last, last_info = (_final(info), info.get("final_info", {})) if is_same_step else (seen, info)
                 reward = float(rewards[index])
+                if is_same_step:  # The member has been reset, so it would answer for its new episode.
+                    seat.ask = None
                 step = self._advance(seat, chosen[seat], last, reward, terminated[index], truncated[index], last_info)
                 step.cut_off = ended[index] and seat in self._partial
                 rows.append(step)
@@ -92,14 +100,27 @@ class VectorEnvs(Envs):
             copies = [normalizing.from_data(statistics[-1]) for _ in self._seats]
             self._vector.unwrapped.set_attr("obs_rms", copies)  # type: ignore[attr-defined]
 
+    def _begin(self, seat: Seat, observation: Observation, info: Info) -> None:
+        base = self._vector.unwrapped
+        if isinstance(base, gym.vector.SyncVectorEnv):
+            seat.ask = mask_method(base.envs[seat.index])
+        elif self._ask_all is not None:
+            seat.ask = partial(self._mask_of, seat.index, self._ask_all)
+        super()._begin(seat, observation, info)
+
+    def _mask_of(self, index: int, ask_all: Callable[[], Sequence[object]]) -> object:
+        if self._masks is None:
+            self._masks = ask_all()
+        return self._masks[index]
+
     def _begin_all(self, seats: list[Seat], observations: Observation, infos: Info) -> None:
-        seen, each = unstack(observations), self._each(infos)
+        seen, each, self._masks = unstack(observations), self._each(infos), None
         for seat in seats:
             self._begin(seat, seen[seat.index], each[seat.index])
 
     def _any_action(self, seat: Seat) -> Action:
         is_free = seat.legal is None or seat in self._resetting
-        return self.info.action_space.sample() if is_free else seat.legal[0]  # type: ignore[index]
+        return self.info.action_space.sample() if is_free else self._rules.sample(seat.legal, np.random.default_rng(0))
 
     def _each(self, infos: Info | list[Info]) -> list[Info]:
         return infos if isinstance(infos, list) else [_info_of(infos, index) for index in range(self.count)]
@@ -143,8 +164,10 @@ def _seed_workers(vector: VectorEnv, seed: int) -> None:
 
 def _require_new_arrays(member: gym.Env) -> None:
     """Under same-step autoreset, an episode's last observation is overwritten before we can copy it."""
-    member.reset(seed=0)
-    last = _arrays(member.step(member.action_space.sample())[0])
+    rules = Rules(member.action_space)
+    legal = rules.read(*member.reset(seed=0), mask_method(member))
+    action = member.action_space.sample() if legal is None else rules.sample(legal, np.random.default_rng(0))
+    last = _arrays(member.step(action)[0])
     if any(map(np.shares_memory, last, _arrays(member.reset(seed=0)[0]))):
         raise RlcourseError(
             "This env writes each observation into the same array, so Gymnasium's same-step reset overwrites the last "

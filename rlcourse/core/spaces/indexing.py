@@ -9,6 +9,8 @@ import numpy as np
 from gymnasium import spaces
 
 from rlcourse.core.spaces.batches import outside, parts
+from rlcourse.core.spaces.legal import MAX_ACTIONS, NONE_LEGAL, Rules
+from rlcourse.core.spaces.masks import as_flags
 from rlcourse.core.transition import Action, Legal
 from rlcourse.errors import RlcourseError, warn
 
@@ -24,6 +26,10 @@ class Indexer:
     @functools.cached_property
     def _everything(self) -> np.ndarray:
         return np.ones(self.count, bool)
+
+    @functools.cached_property
+    def _rules(self) -> Rules:
+        return Rules(self.space)
 
     def index(self, value: Action) -> int:
         if type(value) is int and self._start is not None and 0 <= value - self._start < self.count:
@@ -41,8 +47,10 @@ class Indexer:
         """Return one bool for each member, given the legal ones, a mask of them, or None for all."""
         if legal is None:
             return self._everything
+        if self._start is None:
+            return self._mask_of_combinations(legal)
         given = np.asarray(legal)
-        if given.shape == (self.count,) and (given.dtype in (bool, np.int8) or len(set(legal)) < self.count):
+        if given.shape == (self.count,) and (given.dtype in (bool, np.int8) or len(set(given.tolist())) < self.count):
             return given.astype(bool)
         if self.count == 2 and self._start == 0 and given.tolist() == [1, 0]:
             warn(
@@ -53,11 +61,22 @@ class Indexer:
         mask[[self.index(value) for value in legal]] = True
         return mask
 
+    def _mask_of_combinations(self, legal: Legal) -> np.ndarray:
+        flags = as_flags(legal)
+        if flags is not None and flags.shape == (self.count,):
+            return flags
+        components, options = self._rules.components, self._rules.options(legal)
+        if isinstance(options, tuple):
+            return components.grid(options).ravel()
+        mask = np.zeros(self.count, bool)
+        mask[np.ravel_multi_index(tuple(options.T), components.sizes)] = True
+        return mask
+
     def allowed(self, legal: Legal) -> np.ndarray:
         """Return the indices of the legal members."""
         indices = np.flatnonzero(self.mask(legal))
         if not len(indices):
-            raise RlcourseError("No action is legal here. The environment should have ended the episode.")
+            raise RlcourseError(NONE_LEGAL)
         return indices
 
     def among(self, scores: np.ndarray, legal: Legal) -> np.ndarray:
@@ -85,9 +104,6 @@ class Indexer:
         if legal is None:
             return [self.value(index) for index in scores.argmax(axis=1).tolist()]
         return self.choose(scores, legal, np.argmax)
-
-
-MAX_ACTIONS = 4096
 
 
 def discrete_actions(space: gym.Space, agent: str) -> Indexer:

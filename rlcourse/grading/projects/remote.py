@@ -10,6 +10,7 @@ from rlcourse.core.adapters import FixedPolicy
 from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor
 from rlcourse.core.spaces.as_json import space_to_json
+from rlcourse.core.spaces.legal import Rules
 from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.projects.entries import Entry
@@ -84,6 +85,6 @@ def _allowed(action: Action, space: gym.Space, legal: Legal) -> Action:
     """Clip a continuous action to its bounds. Some environments would reward one that is outside them."""
     if isinstance(space, gym.spaces.Box):
         action = np.clip(np.asarray(action, space.dtype).reshape(space.shape), space.low, space.high)
-    if not space.contains(action) or (legal is not None and action not in legal):
+    if not space.contains(action) or (legal is not None and not Rules(space).allows(legal, action)):
         raise ValueError(action)
     return action
