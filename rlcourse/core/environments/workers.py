@@ -61,6 +61,9 @@ class StandIn(NamedTuple):
     def step(self, action: Action) -> object:
         return self.answer(Call(self.env, "step", action))
 
+    def has_wrapper_attr(self, name: str) -> bool:
+        return False  # An env with `action_masks` gets no stand-in.
+
 
 def can_move(env: gym.Env) -> bool:
     """Not if this process reads more of it than its steps, or someone watches it."""
