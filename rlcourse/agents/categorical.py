@@ -74,7 +74,7 @@ class Categorical:
 
     def taken(self, steps: list[Transition]) -> Arrays:
         """Return what an update needs to know about these steps' actions."""
-        legal = np.ones((len(steps), self.size), bool)
+        legal = np.ones((len(steps), self.actions.count), bool)
         for row, step in enumerate(steps):
             if step.legal is not None:
                 legal[row] = self.actions.mask(step.legal)
@@ -83,8 +83,11 @@ class Categorical:
             "legal": legal,
         }
 
+    def masked(self, logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
+        return tf.where(batch["legal"], logits, ILLEGAL)
+
     def log_probability(self, logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
-        return self._log_probability(tf.where(batch["legal"], logits, ILLEGAL), batch["action"])
+        return self._log_probability(self.masked(logits, batch), batch["action"])
 
     def entropy(self, logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
-        return self._entropy(tf.where(batch["legal"], logits, ILLEGAL))
+        return self._entropy(self.masked(logits, batch))

@@ -15,16 +15,19 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
+from rlcourse.agents.base.discrete_policy import FACTORED, discrete_policy, scoring_each_action
 from rlcourse.agents.base.network_settings import NetworkSettings
 from rlcourse.agents.base.neural import NeuralAgent, Tensors
-from rlcourse.agents.categorical import ILLEGAL, Categorical, log_probability, sample_action
+from rlcourse.agents.categorical import Categorical, log_probability, sample_action
+from rlcourse.agents.factored import Factored
 from rlcourse.agents.gaussian import Gaussian, gaussian_log_probability
 from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.batches import Batch, stack, unstack
 from rlcourse.core.spaces.bounds import Bounds
-from rlcourse.core.spaces.indexing import Indexer, discrete_actions
+from rlcourse.core.spaces.indexing import Indexer
+from rlcourse.core.spaces.legal import MAX_ACTIONS
 from rlcourse.core.transition import Action, Legal, Observation, Steps, Transition
 from rlcourse.errors import RlcourseError
 from rlcourse.nn.models import Form
@@ -74,6 +77,7 @@ class CrossEntropySettings(NetworkSettings):
     keep_elites: int = setting(0, "Further updates in which an elite episode competes again.")
     epsilon: float = setting(0.2, "The chance of a random action, so that none dies out by bad luck.", high=1)
     table: bool | None = setting(None, "Use a table, not a network. None does so for Discrete observations.")
+    factored: bool = setting(True, FACTORED)
     step_size: float = setting(0.3, "How far the table moves toward the elites in an update.", high=1)
     learning_rate: float = setting(1e-3, "The step size for the network.")
     batch_size: int = setting(512, "Elite steps in each of the network's gradient steps.", low=1)
@@ -104,22 +108,24 @@ class CrossEntropy(NeuralAgent):
     def _build(self) -> None:
         settings = self.settings
         space = self.env_info.action_space
-        distribution: Categorical | Gaussian
+        self.states = Indexer(self.env_info.observation_space)
+        is_small = 0 < self.states.count <= MAX_TABLE_STATES and 0 < Indexer(space).count <= MAX_ACTIONS
+        fits_table = is_small and "model" not in self.own_parts
+        uses_table = fits_table and settings.table is not False
+        distribution: Categorical | Factored | Gaussian
         if isinstance(space, gym.spaces.Box):
             distribution = Gaussian(Bounds(space, "CrossEntropy"), self.gaussian_log_probability)
         else:
-            distribution = Categorical(discrete_actions(space, "CrossEntropy"), self.sample_action)
+            distribution = discrete_policy(self, settings.factored and not uses_table, self.sample_action)
         self.distribution = distribution
-        self.states = Indexer(self.env_info.observation_space)
         self.table: np.ndarray | None = None
-        self._discrete = isinstance(distribution, Categorical)
-        fits_table = self._discrete and 0 < self.states.count <= MAX_TABLE_STATES and "model" not in self.own_parts
         if settings.table and not fits_table:
             raise RlcourseError(
-                f"A table needs discrete observations, at most {MAX_TABLE_STATES:,} of them, discrete actions, "
-                "and no model=. Leave out table=True, and CrossEntropy will use a network."
+                f"A table needs discrete observations, at most {MAX_TABLE_STATES:,} of them, "
+                f"at most {MAX_ACTIONS:,} discrete actions, and no model=. "
+                "Leave out table=True, and CrossEntropy will use a network."
             )
-        if fits_table and settings.table is not False:
+        if uses_table:
             if "optimizer" in self.own_parts:
                 raise RlcourseError("A table needs no optimizer. Leave it out, or pass table=False for a network.")
             self.table = np.full((self.states.count, distribution.size), 1 / distribution.size)
@@ -184,8 +190,10 @@ class CrossEntropy(NeuralAgent):
     def gradient_step(self, batch: Tensors) -> Tensors:
         with tf.GradientTape() as tape:
             outputs = self.policy(batch["observation"], training=True)
-            if self._discrete:
-                losses = self.cross_entropy_loss(tf.where(batch["legal"], outputs, ILLEGAL), batch["action"])
+            if isinstance(self.distribution, Categorical):
+                losses = self.cross_entropy_loss(self.distribution.masked(outputs, batch), batch["action"])
+            elif isinstance(self.distribution, Factored):
+                losses = self.distribution.summed(self.cross_entropy_loss, outputs, batch)
             else:
                 losses = -self.distribution.log_probability(outputs, batch)
             loss = tf.reduce_mean(losses) + sum(self.policy.losses)
@@ -214,4 +222,4 @@ class CrossEntropy(NeuralAgent):
     def _policy_model(self) -> keras.Model:
         if self.table is not None:
             raise RlcourseError("This policy is a table, agent.table. For a network to export, pass table=False.")
-        return super()._policy_model()
+        return scoring_each_action(super()._policy_model(), self.distribution, self.encode.shape)

@@ -1,6 +1,7 @@
 """Adapters that let a function, a bare Keras model or a user's own agent stand wherever an agent can."""
 
 import copy
+import functools
 import inspect
 import sys
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor, Policy
 from rlcourse.core.seeds import reseeded
+from rlcourse.core.spaces.components import Components
 from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.core.spaces.indexing import Indexer, count, discrete_actions
 from rlcourse.core.spaces.legal import Rules
@@ -110,6 +112,8 @@ def _model_policy(model: "keras.Model", env: gym.Env | EnvInfo) -> Callable[[Obs
     encode, space = Encoder(env.observation_space), env.action_space
     actions: Indexer | None = None if isinstance(space, gym.spaces.Box) else discrete_actions(space, "A model")
     forward = tf.function(lambda inputs: model(inputs, training=False), autograph=False)
+    components = Components(space)
+    membership = functools.cache(components.membership)
     takes_number = False
     if isinstance(env.observation_space, gym.spaces.Discrete):
         with suppress(AttributeError):  # A model that starts with an Embedding wants the state's number.
@@ -118,6 +122,8 @@ def _model_policy(model: "keras.Model", env: gym.Env | EnvInfo) -> Callable[[Obs
     def choose(observation: Observation, legal: Legal) -> Action:
         inputs = np.reshape(observation, model.input_shape[1:]) if takes_number else encode(observation)
         outputs = tf.nest.flatten(forward(inputs[None].astype(np.float32)))[0].numpy().ravel()
+        if actions and len(outputs) == components.total < components.count:  # A factored policy's own network.
+            outputs = outputs @ membership()
         if len(outputs) != (actions.count if actions else gym.spaces.flatdim(space)):
             raise RlcourseError(f"The model has {len(outputs)} outputs, but the action space is {space}.")
         if actions is None:

@@ -100,7 +100,7 @@ def test_illegal_actions_are_never_taken(name):
 )
 def test_an_env_that_does_not_fit_is_refused_with_a_way_out(name, env, words):
     with pytest.raises(rl.RlcourseError, match=words):
-        quick(name, env)
+        quick(name, env, **({} if name.lower().startswith("dqn") else {"factored": False}))
 
 
 @pytest.mark.parametrize(

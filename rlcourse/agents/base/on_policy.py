@@ -10,14 +10,15 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
+from rlcourse.agents.base.discrete_policy import FACTORED, discrete_policy, scoring_each_action
 from rlcourse.agents.base.network_settings import ValueInitSettings
 from rlcourse.agents.base.neural import NeuralAgent, Tensors
 from rlcourse.agents.categorical import Categorical, entropy, log_probability, sample_action
+from rlcourse.agents.factored import Factored
 from rlcourse.agents.gaussian import Gaussian, gaussian_entropy, gaussian_log_probability
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.batches import Batch
 from rlcourse.core.spaces.bounds import Bounds
-from rlcourse.core.spaces.indexing import discrete_actions
 from rlcourse.core.transition import Action, Legal, Observation
 from rlcourse.nn.fast.predictor import Predictor
 from rlcourse.nn.models import VALUE_HEAD, Form, critic_beside
@@ -33,6 +34,7 @@ Init = Literal[
 @dataclass(frozen=True, kw_only=True)
 class OnPolicySettings(ValueInitSettings):
     init: Init = setting("scaled", "How the networks start. The default scales them to the env's units.")
+    factored: bool = setting(True, FACTORED)
     critic_activation: Literal["relu", "tanh"] | None = setting(None, "None is tanh if init is scaled, or else relu.")
 
 
@@ -50,12 +52,12 @@ class OnPolicyAgent(NeuralAgent):
     def _build_networks(self, round_steps: int, *, share_layers: bool = False) -> None:
         space = self.env_info.action_space
         name = type(self).__name__
-        self.distribution: Categorical | Gaussian
+        self.distribution: Categorical | Factored | Gaussian
         if isinstance(space, gym.spaces.Box):
             self.distribution = Gaussian(Bounds(space, name), self.gaussian_log_probability, self.gaussian_entropy)
         else:
-            actions = discrete_actions(space, name)
-            self.distribution = Categorical(actions, self.sample_action, self.log_probability, self.entropy)
+            functions = self.sample_action, self.log_probability, self.entropy
+            self.distribution = discrete_policy(self, self.settings.factored, *functions)
         form = Form(self.distribution.size, applies=self.distribution.applies, activation="tanh")
         self.policy = self._model("model", form)
         activation = self.settings.critic_activation or ("tanh" if self.settings.init == "scaled" else "relu")
@@ -102,6 +104,9 @@ class OnPolicyAgent(NeuralAgent):
             loss = actor_loss if self._joint is None else actor_loss + CRITICS_SHARE * critic_loss
         descend(self.critic_optimizer, tape, critic_loss, self._critics_own)
         descend(self.optimizer, tape, loss, self.policy)
+
+    def _policy_model(self) -> keras.Model:
+        return scoring_each_action(super()._policy_model(), self.distribution, self.encode.shape)
 
     def probabilities(self, observation: Observation) -> np.ndarray:
         """Return the probability of each action."""

@@ -47,6 +47,11 @@ class Components:
             return [self.action(row) for row in digits.tolist()]
         return digits.reshape(len(digits), *self._lowest.shape) + self._lowest
 
+    def membership(self) -> np.ndarray:
+        """Return a (total, count) matrix that adds up the components' scores into a score for each combination."""
+        digits = np.indices(self.sizes).reshape(len(self.sizes), -1)
+        return np.vstack([np.arange(size)[:, None] == own for size, own in zip(self.sizes, digits)], dtype=np.float32)
+
     def grid(self, masks: Sequence[np.ndarray]) -> np.ndarray:
         """Return a flag for each combination, with an axis for each component, given each component's flags."""
         grid = np.zeros(self.sizes, bool)
