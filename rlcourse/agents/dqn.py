@@ -148,6 +148,8 @@ class DQN(NeuralAgent):
             batches = self.replay.draw(self.rng)
             self.take_gradient_steps(batches | {"tau": self._target_rates()})
             self.replay.report(batches, self.update.results)
+            if "q_value" in self.metrics:  # A variant's gradient step may not report it.
+                self.scaler.fit_values(batches, self.metrics["q_value"], self.steps)
             self.metrics["epsilon"] = self.epsilon if self.settings.sampler_decay is None else Sampler.rate_of(self, 0)
 
     def targets(self, batch: Tensors) -> Tensor:

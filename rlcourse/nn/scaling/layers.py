@@ -18,6 +18,7 @@ import numpy as np
 from rlcourse.core.transition import Transition
 from rlcourse.nn.scaling.warmup import observed_returns
 from rlcourse.nn.structure import all_layers
+from rlcourse.storage.named_arrays import Arrays
 
 # The layers' names.
 OBSERVATIONS, PIXELS, VALUES, CELLS = "observation_scaling", "pixel_scaling", "value_scaling", "one_hot_cells"
@@ -69,6 +70,17 @@ def value_statistics(transitions: Sequence[Transition], gamma: float) -> tuple[f
     if np.ptp(rewards) == 0 and not any(step.terminated for step in transitions):
         return float(returns.mean()), abs(float(rewards[0]))
     return float(returns.mean()), float(max(returns.std(), rewards.std()) or abs(rewards[0]))
+
+
+def highest_return(batches: Arrays) -> float:
+    """Return what no chain of these steps can exceed, if above 0: the best one for ever, or the best ending."""
+    rewards, kept = batches["reward"], np.where(batches["terminated"], 0.0, batches["discount"])
+    return float((rewards / np.maximum(1 - kept, 1e-9)).max())
+
+
+def value_scaling(layer: keras.Layer) -> tuple[float, float]:
+    """Return the mean and the spread."""
+    return float(layer.beta.numpy()[0]), float(layer.gamma.numpy()[0])
 
 
 def set_observation_scaling(layer: keras.Layer, mean: np.ndarray, spread: np.ndarray) -> None:

@@ -17,8 +17,10 @@ from rlcourse.nn.scaling.initialization import InitReport, LayerReport, initiali
 from rlcourse.nn.scaling.inputs import set_inputs
 from rlcourse.nn.scaling.warmup import Warmup
 from rlcourse.storage.archive import Json
+from rlcourse.storage.named_arrays import Arrays
 
 MAX_ERROR = 4.0  # A mean squared error above this, in spreads, shows that the values have outgrown their spread.
+NARROWING = 8.0  # What the spread is divided by when the values have run away.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +47,7 @@ class Network:
 
 
 class Scaler:
-    """Runs the warm-up, sets the networks from it, and keeps the values' spread wide enough afterwards."""
+    """Runs the warm-up, sets the networks from it, and keeps the values' spread fitting afterwards."""
 
     def __init__(
         self,
@@ -68,6 +70,8 @@ class Scaler:
         self.warming_up = least_steps > 0 or self.scheme != "keras"
         self.awaits_reward = False  # To take the values' spread from, since the warm-up had none.
         self.reports: list[InitReport] = []
+        self._ceiling = 0.0  # The highest return that the rewards so far allow.
+        self._runs_away = False  # The values are above it.
 
     @property
     def spread(self) -> Tensor | float:
@@ -113,22 +117,48 @@ class Scaler:
     def fit_errors(self, errors: np.ndarray, count: int) -> None:
         """If the errors, in spreads, have become large, widen the spread by a power of two. No value changes."""
         flat = errors.ravel()
-        if flat.dot(flat) <= MAX_ERROR * flat.size or self.scheme != "scaled" or not self._settings.init_kernel:
+        if flat.dot(flat) <= MAX_ERROR * flat.size or self._runs_away or not self._fits_spread:
             return
-        if all(network.is_default for network in self._values):
-            factor = 2.0 ** math.ceil(math.log2(np.square(flat, dtype=float).mean()) / 2)
-            for model in (model for network in self._values for model in network.both):
-                layers.widen(model, factor)
-            note = f"widened {factor:g} times, since the errors had outgrown it"
-            reports = [LayerReport(f"{network.name}/{layers.VALUES}", None, None, note) for network in self._values]
-            self.reports.append(InitReport("scaled", count, tuple(reports)))
+        factor = 2.0 ** math.ceil(math.log2(np.square(flat, dtype=float).mean()) / 2)
+        for model in (model for network in self._values for model in network.both):
+            layers.widen(model, factor)
+        self._report_change(count, f"widened {factor:g} times, since the errors had outgrown it")
+
+    def fit_values(self, batches: Arrays, mean_value: float, count: int) -> None:
+        """If the values have risen above any possible return, narrow the spread, which also draws them back.
+
+        A network's noise is in proportion to the spread. A maximum over actions turns noise into a rise, and where that
+        outweighs a step's reward, the values climb without end. Widening for their errors would only speed that up.
+        """
+        if not self._fits_spread:
+            return
+        self._ceiling = max(self._ceiling, layers.highest_return(batches))
+        if mean_value <= self._ceiling:
+            self._runs_away = False
+            return
+        mean, spread = layers.value_scaling(self._spread_layer)
+        self._runs_away = mean_value > max(self._ceiling, mean) + spread
+        least = float(np.abs(batches["reward"]).max()) / 4  # As a first reward would set it.
+        if self._runs_away and 0 < 2 * least <= spread:
+            self._set_values(mean, max(least, spread / NARROWING), "")
+            self._report_change(count, "narrowed, since the values were above any possible return")
+
+    @property
+    def _fits_spread(self) -> bool:
+        return self.scheme == "scaled" and self._settings.init_kernel and all(n.is_default for n in self._values)
+
+    def _report_change(self, count: int, note: str) -> None:
+        reports = [LayerReport(f"{network.name}/{layers.VALUES}", None, None, note) for network in self._values]
+        self.reports.append(InitReport("scaled", count, tuple(reports)))
 
     def state(self) -> Mapping[str, object]:
-        flags = {"warming_up": self.warming_up, "awaits_reward": self.awaits_reward}
-        return {**flags, "warmup": self.warmup.state(), "reports": [dataclasses.asdict(r) for r in self.reports]}
+        flags = {"warming_up": self.warming_up, "awaits_reward": self.awaits_reward, "runs_away": self._runs_away}
+        reports = [dataclasses.asdict(report) for report in self.reports]
+        return {**flags, "ceiling": self._ceiling, "warmup": self.warmup.state(), "reports": reports}
 
     def restore(self, state: Json) -> None:
         self.warming_up, self.awaits_reward = state["warming_up"], state["awaits_reward"]
+        self._ceiling, self._runs_away = state.get("ceiling", 0.0), state.get("runs_away", False)
         self.warmup.restore(state["warmup"])
         self.reports = [InitReport.from_json(report) for report in state["reports"]]
 
