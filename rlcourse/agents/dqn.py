@@ -6,15 +6,19 @@ The functions come first and hold all of the maths. Any of them can be replaced:
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import gymnasium as gym
 import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
+from rlcourse.agents.base.hindsight_feed import feed_class
+from rlcourse.agents.base.network_settings import NetworkSettings
 from rlcourse.agents.base.neural import NeuralAgent, Tensors
-from rlcourse.agents.base.replay_feed import ReplayFeed, ReplaySettings, Span, make_memory
+from rlcourse.agents.base.replay_feed import ReplaySettings, Span, make_memory
 from rlcourse.agents.base.samplers import Sampler
 from rlcourse.agents.categorical import ILLEGAL
+from rlcourse.core.environments.making import EnvInfo, EnvLike
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.batches import Batch
@@ -25,6 +29,7 @@ from rlcourse.memory.storage import Item
 from rlcourse.nn.models import Form
 from rlcourse.nn.optimizers import descend
 from rlcourse.nn.scaling.layers import is_fixed
+from rlcourse.storage.archive import Json
 
 
 def epsilon_greedy(q_values: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
@@ -85,7 +90,7 @@ class DQNSettings(ReplaySettings):
     sampler_decay: float | None = setting(None, "If set, env i's epsilon is decay^(episode + 1) / (i + 1).", high=1)
     double: bool = setting(True, "Let the online network choose the next action.")
     dueling: bool = setting(False, "Predict a state's value and each action's advantage apart.")
-    n_steps: int = setting(5, "Real rewards in a target before the network's estimate takes over.", low=1)
+    n_steps: int = setting(5, "Real rewards in a target before the network's estimate takes over; 1 with her.", low=1)
 
 
 class DQN(NeuralAgent):
@@ -114,7 +119,7 @@ class DQN(NeuralAgent):
         self.target = self._target("model")
         self.optimizer = self._optimizer(self.online)
         self.memory = make_memory(settings, self.own_parts.get("memory"))
-        self.replay = ReplayFeed(self, settings, self.encode, self._about_actions, settings.n_steps)
+        self.replay = feed_class(settings)(self, settings, self.encode, self._about_actions, settings.n_steps)
         self.episodes: dict[int, int] = {}  # By env, for `sampler_decay`.
         self._prepare(warmup_steps=settings.warmup_steps, scaling_steps=32)
 
@@ -170,6 +175,15 @@ class DQN(NeuralAgent):
         descend(self.optimizer, tape, loss, self.online)
         move_target(self.target, self.online, batch["tau"], self.soft_update)
         return {"loss": loss, "q_value": tf.reduce_mean(values), "td_error": tf.abs(targets - values) / spread}
+
+    def _settle(self, tuned: Json, given: Json) -> NetworkSettings:
+        if given.get("replay") == "her":  # Later actions were chosen for another goal, so their rewards mislead.
+            tuned = {"n_steps": 1} | tuned
+        return super()._settle(tuned, given)
+
+    def _meet(self, env: EnvLike | EnvInfo | gym.vector.VectorEnv) -> None:
+        if self.settings.replay == "her":
+            self.replay.meet(env)
 
     def _about_actions(self, span: Span) -> Item:
         return {"action": self.actions.index(span.first.action), "next_legal": self.actions.mask(span.last.next_legal)}

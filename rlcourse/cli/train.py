@@ -58,6 +58,8 @@ def train(
             f"Trained on {summary['env']} for {summary['steps']:,} steps in {summary['train_seconds']:.1f} s{ending}."
         )
         print(f"Mean return: {summary['mean_return']:.4g}, greedy, on {summary['test_episodes']} new episodes.")
+        if summary["success_rate"] is not None:
+            print(f"Success rate: {summary['success_rate']:.0%}.")
         if symptoms := summary["symptoms"]:
             print(symptoms[0]["message"], f"For details: rlcourse doctor --run {summary['out']}", sep="\n")
         print(f"In {summary['out']}: agent.zip, history.csv, curve.png, episode.gif")

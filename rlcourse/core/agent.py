@@ -169,6 +169,9 @@ class Agent:
         """Reseed the agent's generators for a while, so that what happens inside leaves training's untouched."""
         return reseeded([self.rng, *vars(self).values()], seed)
 
+    def _meet(self, env: EnvLike | EnvInfo | gym.vector.VectorEnv) -> None:
+        """Take any code that learning needs from the env, since a saved file holds none."""
+
     def _require_trainable(self) -> None:
         """Refuse to start a run that could not go on."""
 

@@ -18,6 +18,12 @@ Info = dict[str, Any]
 Legal = Sequence[Action] | np.ndarray | None  # The actions that are allowed, or a mask of them. None allows all.
 
 
+def success_in(info: Info) -> bool | None:
+    """Return whether the env says that its task is achieved, or None if it does not say."""
+    said = np.asarray(info.get("is_success", info.get("success")))
+    return bool(said) if said.size == 1 and said.dtype.kind in "biuf" else None
+
+
 @dataclass(slots=True)
 class Transition:
     """The agent saw `observation` and took `action`; the environment answered with the rest."""

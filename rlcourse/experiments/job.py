@@ -133,6 +133,7 @@ def _finish(agent: BuiltInAgent, env: str, folder: Path) -> dict[str, Any]:
         "train_seconds": round(history.train_seconds, 3),
         "eval_seconds": round(history.eval_seconds, 3),
         "mean_return": test.mean,
+        "success_rate": test.success_rate,
         "test_episodes": TEST_EPISODES,
         "out": str(folder),
         "symptoms": [symptom._asdict() for symptom in symptoms(history)],

@@ -13,7 +13,7 @@ from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvLike, opened, time_limit
 from rlcourse.core.loop import play, playing, works_in_arrays
 from rlcourse.core.seeds import episode_seeds, global_generators_kept, resolve_seed, seeding_globals
-from rlcourse.core.transition import Episode
+from rlcourse.core.transition import Episode, success_in
 from rlcourse.errors import require_count
 
 TEST_EPISODES = 20  # For the figure that a finished run reports.
@@ -28,6 +28,12 @@ class Evaluation:
     returns: list[float]
     lengths: list[int]
     scores: list[float]
+    successes: list[bool] | None = None  # Each episode's last info["is_success"] or info["success"].
+
+    @property
+    def success_rate(self) -> float | None:
+        """The share of episodes that succeeded, or None if the env does not say."""
+        return None if self.successes is None else float(np.mean(self.successes))
 
     @property
     def mean(self) -> float:
@@ -38,7 +44,8 @@ class Evaluation:
         return float(np.std(self.returns))
 
     def __repr__(self) -> str:
-        return f"Evaluation(mean return {self.mean:.4g}, std {self.std:.3g}, {len(self.returns)} episodes)"
+        success = "" if self.success_rate is None else f", success rate {self.success_rate:.0%}"
+        return f"Evaluation(mean return {self.mean:.4g}, std {self.std:.3g}{success}, {len(self.returns)} episodes)"
 
 
 def evaluate(
@@ -102,12 +109,17 @@ def measure(
     envs, finished = [env, *copies], {}
     playing_now: dict[int, tuple[int, float, int]] = {}  # By env: the episode's number, its return and its length.
     numbers = itertools.count()
+    succeeded: dict[int, bool] = {}  # By episode.
     for step in play(agent, envs, seeding_globals(seeds), explore=explore, max_steps=max_steps):
         number, total, length = (next(numbers), 0.0, 0) if step.first else playing_now[step.env_index]
         playing_now[step.env_index] = number, total, length = number, total + step.reward, length + 1
+        success = success_in(step.info) if step.info else None
+        if success is not None:
+            succeeded[number] = success
         if step.done:
             finished[number] = total, length, total if step.score is None else float(step.score)
             if (enough_steps := enough_steps - length) <= 0:
                 break
     in_order = [finished[number] for number in sorted(finished)]
-    return Evaluation([x[0] for x in in_order], [x[1] for x in in_order], [x[2] for x in in_order])
+    successes = [succeeded.get(number, False) for number in sorted(finished)] if succeeded else None
+    return Evaluation([x[0] for x in in_order], [x[1] for x in in_order], [x[2] for x in in_order], successes)

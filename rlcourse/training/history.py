@@ -89,6 +89,10 @@ class History:
         if evaluations:
             header = ["step", "return", "length", "score"]
             rows = [[step, *row] for step, e in self.evaluations.items() for row in zip(e.returns, e.lengths, e.scores)]
+            if any(e.successes for e in self.evaluations.values()):
+                header.append("success")
+                said = [x for e in self.evaluations.values() for x in e.successes or [None] * len(e.returns)]
+                rows = [[*row, success] for row, success in zip(rows, said)]
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([header, *rows])
         return write_file(path, with_mark(text.getvalue()))

@@ -99,6 +99,7 @@ def run_training(
         first = env if isinstance(env, VectorEnv) else stack.enter_context(opened(env, logs=True))
         learner = as_agent(agent, describe(first))
         learner._require_trainable()
+        learner._meet(first)
         if not resumed:
             options.settle(
                 learner._recipe()["plan"], learner.seed, env.num_envs if isinstance(env, VectorEnv) else None

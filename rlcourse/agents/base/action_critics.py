@@ -1,13 +1,16 @@
 """What DDPG, TD3 and SAC share: critics of an observation and a continuous action, learned from replayed steps."""
 
+import gymnasium as gym
 import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
+from rlcourse.agents.base.hindsight_feed import feed_class
 from rlcourse.agents.base.neural import NeuralAgent, Tensors
-from rlcourse.agents.base.replay_feed import ReplayFeed, Span, make_memory
+from rlcourse.agents.base.replay_feed import Span, make_memory
 from rlcourse.agents.dqn import move_target, soft_update, td_loss, td_target
+from rlcourse.core.environments.making import EnvInfo, EnvLike
 from rlcourse.core.spaces.bounds import Bounds
 from rlcourse.core.transition import Steps
 from rlcourse.memory.storage import Item
@@ -38,7 +41,7 @@ class ActionCriticAgent(NeuralAgent):
         self.target_critics = [self._target(name, self.bounds.size) for name in names]
         self.critic_optimizers = [self._optimizer(c, "critic_learning_rate") for c in self.critics]
         self.memory = make_memory(settings, self.own_parts.get("memory"))
-        self.replay = ReplayFeed(self, settings, self.encode, self._about_action, n_steps)
+        self.replay = feed_class(settings)(self, settings, self.encode, self._about_action, n_steps)
         self.predict_value = Predictor(self.critics[0], eager=settings.eager)
         self._prepare(warmup_steps=settings.warmup_steps, scaling_steps=32)
 
@@ -76,6 +79,10 @@ class ActionCriticAgent(NeuralAgent):
 
     def _critic_value(self, encoded: np.ndarray, unit_action: np.ndarray) -> float:
         return float(self.predict_value(np.concatenate([encoded.ravel(), unit_action])[None])[0, 0])
+
+    def _meet(self, env: EnvLike | EnvInfo | gym.vector.VectorEnv) -> None:
+        if self.settings.replay == "her":
+            self.replay.meet(env)
 
     def _about_action(self, span: Span) -> Item:
         return {"action": self.bounds.unit(span.first.action)}

@@ -72,6 +72,7 @@ class BuiltInAgent(Agent):
                 setattr(self, attribute, self._adapted(self.own_parts[function.__name__], function))
         self._untracked |= set(vars(self)) - earlier - {"steps", "updates", "rng", "metrics"} | {"_fixed"}
         self._build()
+        self._meet(env)
         # A variant may keep a value of its own under a setting's name.
         names = set() if is_own_class(type(self)) else {field.name for field in dataclasses.fields(self.Settings)}
         self._fixed = frozenset(names - set(vars(self)) | set(self._equations))

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, cast
 
+import gymnasium as gym
 import numpy as np
 
 from rlcourse.agents.base.network_settings import ValueInitSettings
+from rlcourse.core.environments.making import EnvInfo, EnvLike
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.core.transition import Steps, Transition
@@ -27,7 +29,8 @@ class ReplaySettings(ValueInitSettings):
     update_every: int = setting(128, "Environment steps between rounds of learning.", low=1)
     gradient_steps: int = setting(64, "Gradient steps in each round.", low=1)
     memory_size: int = setting(100_000, "Transitions that the replay memory holds.", low=1)
-    replay: Literal["uniform", "prioritized", "episodic"] = setting("uniform", "The kind of replay memory.")
+    replay: Literal["uniform", "prioritized", "episodic", "her"] = setting("uniform", "The kind of replay memory.")
+    her_goals: int = setting(4, "Under replay=her, the copies of each step that get a goal reached later.", low=1)
     shared_frames: bool = setting(False, "Observations are stacks of frames: store each frame once.")
     init: Literal["scaled", "keras", "reward", "return", "optimistic"] = setting(
         "scaled", "How the networks start. The default scales them to the env's units; keras leaves them alone."
@@ -70,6 +73,7 @@ class NStepWindow:
 
 class HasMemory(Protocol):
     memory: Memory
+    rng: np.random.Generator
 
 
 class ReplayFeed:
@@ -92,6 +96,9 @@ class ReplayFeed:
     @property
     def _memory(self) -> Memory:
         return self._agent.memory  # The user may put another there.
+
+    def meet(self, env: EnvLike | EnvInfo | gym.vector.VectorEnv) -> None:
+        """Take what is needed from the env that the steps will come from."""
 
     def add(self, steps: Steps) -> None:
         memory = self._memory
@@ -162,6 +169,8 @@ class ReplayFeed:
 def make_memory(settings: ReplaySettings, own: Memory | None) -> Memory:
     if own is None:
         size = settings.memory_size
+        if settings.replay == "her":  # The copies come on top of the real steps.
+            size *= 1 + settings.her_goals
         shared = settings.shared_frames
         if settings.replay == "episodic":
             return EpisodicMemory(size, gamma=settings.gamma, shared_frames=shared)
