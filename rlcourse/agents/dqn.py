@@ -30,6 +30,7 @@ from rlcourse.nn.models import Form
 from rlcourse.nn.optimizers import descend
 from rlcourse.nn.scaling.layers import is_fixed
 from rlcourse.storage.archive import Json
+from rlcourse.storage.named_arrays import Arrays
 
 
 def epsilon_greedy(q_values: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
@@ -153,8 +154,6 @@ class DQN(NeuralAgent):
             batches = self.replay.draw(self.rng)
             self.take_gradient_steps(batches | {"tau": self._target_rates()})
             self.replay.report(batches, self.update.results)
-            if "q_value" in self.metrics:  # A variant's gradient step may not report it.
-                self.scaler.fit_values(batches, self.metrics["q_value"], self.steps)
             self.metrics["epsilon"] = self.epsilon if self.settings.sampler_decay is None else Sampler.rate_of(self, 0)
 
     def targets(self, batch: Tensors) -> Tensor:
@@ -180,6 +179,11 @@ class DQN(NeuralAgent):
         if given.get("replay") == "her":  # Later actions were chosen for another goal, so their rewards mislead.
             tuned = {"n_steps": 1} | tuned
         return super()._settle(tuned, given)
+
+    def _fit_spread(self, batches: Arrays) -> None:
+        if "q_value" in self.metrics and {"reward", "terminated", "discount"} <= set(batches):  # Variants may differ.
+            self.scaler.fit_values(batches, self.metrics["q_value"], self.steps)
+        super()._fit_spread(batches)
 
     def _meet(self, env: EnvLike | EnvInfo | gym.vector.VectorEnv) -> None:
         if self.settings.replay == "her":

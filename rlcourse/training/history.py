@@ -91,7 +91,9 @@ class History:
             rows = [[step, *row] for step, e in self.evaluations.items() for row in zip(e.returns, e.lengths, e.scores)]
             if any(e.successes for e in self.evaluations.values()):
                 header.append("success")
-                said = [x for e in self.evaluations.values() for x in e.successes or [None] * len(e.returns)]
+                said: list[object] = []
+                for evaluation in self.evaluations.values():
+                    said += evaluation.successes or [None] * len(evaluation.returns)
                 rows = [[*row, success] for row, success in zip(rows, said)]
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([header, *rows])

@@ -110,7 +110,7 @@ def test_a_success_rate_is_shown_and_kept(tmp_path):
 
 
 def test_values_that_run_away_are_drawn_back_and_no_longer_widen_the_spread():
-    agent = rl.DQN(Line, seed=0, warmup_steps=32, gradient_steps=1, update_every=8, hidden=(4,), eager=True)
+    agent = rl.DQN(Line, seed=0, warmup_steps=32, gradient_steps=1, update_every=8, n_steps=1, eager=True)
     rl.train(agent, Line, steps=32, **QUIET)
     spread, seen = float(agent.spread), Line().reset()[0]
     for model in agent.online, agent.target:

@@ -102,6 +102,9 @@ class NeuralAgent(BuiltInAgent):
             self._notice_changes()
         self.metrics.update(self.update.stacked(batches))
         self.updates += len(batches["action"])
+        self._fit_spread(batches)
+
+    def _fit_spread(self, batches: Arrays) -> None:
         if "td_error" in self.update.results:
             self.scaler.fit_errors(self.update.results["td_error"], self.steps)
 
