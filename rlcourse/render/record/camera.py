@@ -1,8 +1,8 @@
 """Getting a picture out of any environment, whatever render mode it was made with."""
 
+import functools
+import inspect
 import io
-import math
-import numbers
 import threading
 import time
 from collections.abc import Iterator
@@ -16,8 +16,9 @@ from rlcourse.core.environments.copying import copy_base, is_pygame, rewrap
 from rlcourse.core.environments.making import EnvLike, is_instance, make_env, opened
 from rlcourse.errors import warn
 from rlcourse.render.clips.pixels import Peaks, as_rgb
-from rlcourse.render.record.headless import headless, pygame_is_running
+from rlcourse.render.record.headless import OPENGL_FIX, headless, lacks_opengl, offscreen_opengl, pygame_is_running
 from rlcourse.render.record.observations import ObservationArtist
+from rlcourse.render.record.speed import steps_per_second
 from rlcourse.render.record.terminal import draw_text
 
 PICTURE_FPS, TEXT_FPS = 30, 4  # For an env that does not state its speed.
@@ -31,15 +32,13 @@ class Camera:
         self._mode = mode
         self._channels = channels
         self._artist = ObservationArtist(env.observation_space)
-        self._has_drawn = self._has_pictures = False
+        self._has_drawn = self._has_pictures = self._has_light = False
+        self._failure = ""
         self._peaks: Peaks = {}
 
     @property
     def fps(self) -> float:
-        stated = self.env.metadata.get("render_fps")
-        if isinstance(stated, numbers.Real) and 0 < float(stated) < math.inf:
-            return float(stated)
-        return PICTURE_FPS if self._has_pictures else TEXT_FPS
+        return steps_per_second(self.env) or (PICTURE_FPS if self._has_pictures else TEXT_FPS)
 
     def take(self, observation: Any) -> np.ndarray:
         if self._channels:
@@ -52,18 +51,28 @@ class Camera:
                 self._mode = None
             except Exception as error:  # A run's GIF should not be lost for want of OpenGL.
                 self._mode = None
-                warn(
-                    f"{type(self.env.unwrapped).__name__}.render() failed ({type(error).__name__}: {error}), "
-                    "so the clip shows observations. Call env.render() yourself to see where."
-                )
+                fix = OPENGL_FIX if lacks_opengl(error) else "Call env.render() yourself to see where."
+                self._failure = f"failed ({type(error).__name__}: {error}), so the clip shows observations. {fix}"
         if frame is None and not self._has_drawn and self._mode == "human":
             self._mode = None  # It prints nothing, so whatever it does is meant for a screen.
         self._has_drawn |= frame is not None
+        self._has_light = self._has_light or (frame is not None and bool(frame.any()))
         return as_rgb(self._artist.draw(observation)) if frame is None else frame
+
+    def warn_if_no_picture(self) -> None:
+        """Say so if the env should have given a picture, and the clip does not show one."""
+        problem = self._failure
+        offers_pictures = "rgb_array" in (self.env.metadata.get("render_modes") or []) and not self._channels
+        if not problem and offers_pictures and not self._has_drawn:
+            problem = "gave no picture, so the clip shows observations. In rgb_array mode, have it return an array."
+        if not problem and self._has_pictures and not self._has_light:
+            problem = 'gave only black frames. Check that it draws with render_mode="rgb_array" and no window.'
+        if problem:
+            warn(f"{type(self.env.unwrapped).__name__}.render() {problem}")
 
     def _render(self) -> np.ndarray | None:
         printed = io.StringIO()
-        with _in_mode(self.env.unwrapped, self._mode), _without_sleep(), redirect_stdout(printed):
+        with _in_mode(self.env.unwrapped, self._mode), offscreen_opengl(), _without_sleep(), redirect_stdout(printed):
             result: Any = self.env.render()
         if result is None:
             result = printed.getvalue() or None
@@ -90,13 +99,18 @@ def filming(env: EnvLike, *, channels: bool) -> Iterator[Camera]:
         stepping_mode = None if mode == "human" else mode
         base = None if isinstance(env, str) else copy_base(given.unwrapped, stepping_mode)
         if base is not None:
-            stack.callback(_close, base, shares_pygame=shares_pygame)
+            stack.callback(close_copy, base, shares_pygame=shares_pygame)
         else:
             if given is env:
                 stack.enter_context(opened(given))  # Refuses an env that is in the middle of training.
             base = stack.enter_context(_borrowed(given.unwrapped))
         stack.enter_context(_in_mode(base, stepping_mode))
         yield Camera(rewrap(given, base), mode, channels=channels)
+
+
+def _draws_if_told(kind: type) -> bool:
+    draws = issubclass(kind, gym.Env) and "rgb_array" in (kind.metadata.get("render_modes") or [])
+    return draws and "render_mode" in inspect.signature(kind).parameters
 
 
 def _best_mode(env: gym.Env) -> str | None:
@@ -114,6 +128,10 @@ def _best_mode(env: gym.Env) -> str | None:
 
 def _with_mode(env: EnvLike) -> EnvLike:
     """Some envs prepare to draw only in their constructor, so tell it the mode where we can."""
+    if isinstance(env, type) and _draws_if_told(env):
+        default = inspect.signature(env).parameters["render_mode"].default
+        keywords = {"render_mode": "ansi" if default == "ansi" else "rgb_array"}
+        return functools.partial(env, **keywords)
     if not isinstance(env, str):
         return env
 
@@ -156,7 +174,7 @@ def _borrowed(base: gym.Env) -> Iterator[gym.Env]:
                 setattr(base, name, None)
 
 
-def _close(base: gym.Env, *, shares_pygame: bool) -> None:
+def close_copy(base: gym.Env, *, shares_pygame: bool) -> None:
     # An env that has drawn shuts pygame down as it closes, and the user's windows with it.
     if not (shares_pygame and any(map(is_pygame, vars(base).values()))):
         base.close()

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tqdm import tqdm
+
 from rlcourse.core.adapters import as_agent
 from rlcourse.core.environments.making import EnvLike
 from rlcourse.core.loop import play, playing
@@ -46,7 +48,8 @@ def render_episode(
         panel = Overlay(agent, camera.env, action_names) if overlay else None
         # A state's picture waits here for one step, until we know which action was taken from it.
         waiting = []
-        with playing(agent, camera.env, seed):
+        bar = tqdm(desc="Recording", unit=" steps", delay=2, leave=False, disable=None)
+        with bar, playing(agent, camera.env, seed):
             for step in play(
                 agent,
                 [camera.env],
@@ -58,12 +61,14 @@ def render_episode(
                 if waiting:
                     reel.add(steps, waiting.pop(), panel.note(step, total_reward) if panel else None)
                 steps, total_reward = steps + 1, total_reward + step.reward
+                bar.update()
                 if step.done:
                     ending = Note(total_reward, "terminated" if step.terminated else "truncated")
                     reel.add(steps, camera.take(step.next_observation), ending)
                 elif reel.wants(steps):
                     waiting.append(camera.take(step.next_observation))
         fps = camera.fps
+        camera.warn_if_no_picture()
 
     if panel:
         reel = panel.draw(reel)
