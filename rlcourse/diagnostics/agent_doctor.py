@@ -12,13 +12,13 @@ from rlcourse.agents.base.registry import agent_class
 from rlcourse.core.agent import Agent
 from rlcourse.core.user_code import describe_error, is_own_class
 from rlcourse.diagnostics import probe_envs as probes
-from rlcourse.diagnostics.findings import Diagnosis, Level
-from rlcourse.diagnostics.patient import Patient
+from rlcourse.diagnostics.findings import Diagnosis, Outcome
+from rlcourse.diagnostics.patient import CannotTrainError, Patient
 from rlcourse.errors import NotFiniteError, RlcourseError, require_count
 from rlcourse.experiments.variants import agent_maker
 
 TOLERANCE = 0.15
-Outcome = tuple[Level, str, str]
+NO_GAMMA: Outcome = ("skipped", "Its discount is not known. Give it a `gamma` argument or attribute.", "")
 NO_VALUES: Outcome = ("skipped", "It has no q_values(observation) or value(observation) to look at.", "")
 
 
@@ -29,14 +29,20 @@ def examine_agent(given: Any, steps: int, seed: int) -> Diagnosis:
     try:
         patient = Patient(make, steps, seed)
     except Exception as error:
-        fix = "It is made as make(env, seed=seed), for an env with 2 actions, and needs act and learn."
-        diagnosis.add("error", "crashes", describe_error(error, one_line=True), fix)
+        message = str(error) if isinstance(error, CannotTrainError) else describe_error(error, one_line=True)
+        fix = (
+            "It is made as make(env, seed=seed), and needs act and learn. The env has 2 actions, and episodes of one "
+            "step."
+        )
+        diagnosis.add("error", "crashes", message, fix)
         return diagnosis
-    for topic, probe in PROBES.items():
+    for topic, (probe, kind) in PROBES.items():
         if probe is _exploration and not _explores_in_its_own_way(patient):
             continue
         try:
             level, message, fix = probe(patient)
+            if level == "error" and patient.unchanged.get(kind):
+                message, fix = f"{message} It never updated: {patient.steps:,} steps changed nothing.", _NO_UPDATE
         except NotFiniteError:
             level, message, fix = "error", "Its numbers became NaN or infinite.", _LOSS
         except Exception as error:
@@ -48,6 +54,10 @@ def examine_agent(given: Any, steps: int, seed: int) -> Diagnosis:
 
 
 _LOSS = "Look at the loss and the update: their sign, the learning rate, and whether the target carries a gradient."
+_NO_UPDATE = (
+    "Look at when it updates. These episodes last one or two steps, so it must learn on a step that ends one too. "
+    "Check as well that its warm-up is shorter than `steps`, and that the update is applied."
+)
 _MASK = "Look at the terminal mask: after a terminated step the target is the reward alone, and otherwise it is not."
 _STOP_GRADIENT = (
     "Look for a missing tf.stop_gradient on the advantage: every value is too high, as it is when the actor's loss "
@@ -98,7 +108,7 @@ def _discounting(patient: Patient) -> Outcome:
     gamma, undiscounted = patient.gamma, "Look at the discount: multiply the next value by gamma, once."
     lost = "Look at the bootstrap or the return: a later reward does not reach the step before it."
     if gamma is None:
-        return "skipped", "Its discount is not known. Give it a `gamma` argument or attribute.", ""
+        return NO_GAMMA
     caveat = (
         "" if gamma <= 0.8 else f" With gamma={gamma:g} a missing discount would not show; accept a gamma argument."
     )
@@ -150,8 +160,10 @@ def _both(patient: Patient) -> Outcome:
 
 
 def _truncation(patient: Patient) -> Outcome:
-    if not patient.has_values or patient.gamma is None:
+    if not patient.has_values:
         return NO_VALUES
+    if patient.gamma is None:
+        return NO_GAMMA
     if not 0.3 <= patient.gamma < 1:
         return "skipped", "It needs a gamma from 0.3 to below 1.", ""
     value, true = patient.values(probes.TruncatedValue)[0], 1 / (1 - patient.gamma)
@@ -194,13 +206,13 @@ def _exploration(patient: Patient) -> Outcome:
 
 
 PROBES = {
-    "constant value": _constant_value,
-    "dependence on the observation": _observation,
-    "discounting": _discounting,
-    "dependence on the action": _action,
-    "dependence on both": _both,
-    "truncation": _truncation,
-    "exploration": _exploration,
+    "constant value": (_constant_value, probes.ConstantValue),
+    "dependence on the observation": (_observation, probes.ObservationValue),
+    "discounting": (_discounting, probes.DiscountedValue),
+    "dependence on the action": (_action, probes.BestAction),
+    "dependence on both": (_both, probes.MatchingAction),
+    "truncation": (_truncation, probes.TruncatedValue),
+    "exploration": (_exploration, probes.BestAction),
 }
 
 

@@ -3,7 +3,6 @@
 import numbers
 import re
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,11 +10,19 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import check_env
 
-from rlcourse.core.environments.copying import copy_base, copy_env
-from rlcourse.core.environments.making import DEFAULT_MAX_STEPS, env_name, is_instance, make_unchecked, time_limit
+from rlcourse.core.environments.copying import copy_env
+from rlcourse.core.environments.making import (
+    DEFAULT_MAX_STEPS,
+    env_name,
+    is_instance,
+    make_unchecked,
+    require_single,
+    time_limit,
+)
 from rlcourse.core.environments.normalizing import held_still, read_statistics, wrappers_of
 from rlcourse.core.spaces.batches import parts
 from rlcourse.core.user_code import describe_error
+from rlcourse.diagnostics.env_rendering import examine_rendering
 from rlcourse.diagnostics.env_sampling import Sample, Sampler, same
 from rlcourse.diagnostics.findings import Diagnosis
 from rlcourse.errors import RlcourseError
@@ -27,16 +34,19 @@ TOPICS = ("old API", "return types", "spaces", "seeding", "episode ends", "rewar
 
 def examine_env(given: Any) -> Diagnosis:
     diagnosis = Diagnosis(env_name(given) or "The environment")
+    is_minatar = isinstance(given, str) and given.startswith("MinAtar/")  # It is always made without the checker.
+    options = {} if is_minatar else {"disable_env_checker": True}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            env = make_unchecked(given, disable_env_checker=True)
+            env = make_unchecked(given, **options)
         except RlcourseError:
             raise
         except Exception as error:
             fix = "Fix that line. If it needs arguments, pass a function that makes it."
             diagnosis.add("error", "crashes", f"Making it raised {describe_error(error, one_line=True)}", fix)
             return diagnosis
+        require_single(env)
         if not is_instance(env):
             raise RlcourseError(f"Expected an environment, its id or a function that makes one, not {env!r}.")
         if env is given and isinstance(env, gym.Env):
@@ -83,12 +93,14 @@ def _examine_play(env: Any, diagnosis: Diagnosis) -> None:
         Sampler(base, bare).episode(0, 1)
         env = base if any(finding.topic == "old API" for finding in bare.findings) else env
     sampler, samples = Sampler(env, diagnosis), list[Sample]()
-    while len(samples) < EPISODES and sum(len(sample.actions) for sample in samples) < ENOUGH_STEPS:
+    while _needs_more(samples):
         samples.append(sampler.episode(len(samples), min(limit or DEFAULT_MAX_STEPS, DEFAULT_MAX_STEPS)))
 
     _seeding(sampler, samples, diagnosis)
     if limit is None and any(not sample.ended and not sample.broken for sample in samples):
-        fix = "Return terminated=True when the task ends, and wrap it in gymnasium.wrappers.TimeLimit."
+        fix = (
+            "Wrap it in gymnasium.wrappers.TimeLimit, or pass max_steps. If the task has an end, that is `terminated`."
+        )
         diagnosis.add(
             "warning",
             "episode ends",
@@ -101,13 +113,31 @@ def _examine_play(env: Any, diagnosis: Diagnosis) -> None:
     )
     is_goal_env = _goals(env, samples, diagnosis)
     if isinstance(base, gym.Env) and not any(f.topic in ("old API", "crashes") for f in diagnosis.findings):
-        _rendering(base, diagnosis)
-        if diagnosis.ok:  # Otherwise it would stop at something that has been said already.
+        examine_rendering(base, diagnosis)
+        # Otherwise it would stop at something that has been said already.
+        if diagnosis.ok and all(finding.topic != "seeding" for finding in diagnosis.findings):
             _gymnasium(base, diagnosis)
         clean = [topic for topic in TOPICS if all(f.topic != topic for f in diagnosis.findings)]
         steps = sum(len(sample.actions) for sample in samples)
         listed = ", ".join(topic for topic in clean if topic != "goals" or is_goal_env)
         diagnosis.add("ok", "checked", f"In {steps:,} random steps, nothing amiss in: {listed}.")
+
+
+def _needs_more(samples: list[Sample]) -> bool:
+    """Short episodes get more tries at a first reward."""
+    if sum(len(sample.actions) for sample in samples) >= ENOUGH_STEPS:
+        return False
+    return len(samples) < EPISODES or not any(sample.broken or any(map(np.any, sample.rewards)) for sample in samples)
+
+
+def _only_box2d_remembers(env: Any, seed: int) -> bool:
+    """Does it use Box2D, whose world keeps traces of earlier episodes, and do two new copies of it agree?"""
+    if not any(type(held).__module__.startswith("Box2D") for held in vars(getattr(env, "unwrapped", env)).values()):
+        return False
+    with suppress(RlcourseError):
+        first, second = (Sampler(copy_env(env), Diagnosis("")).episode(seed, 300) for _ in range(2))
+        return same(first.observations, second.observations)
+    return False
 
 
 def _seeding(sampler: Sampler, samples: list[Sample], diagnosis: Diagnosis) -> None:
@@ -121,14 +151,21 @@ def _seeding(sampler: Sampler, samples: list[Sample], diagnosis: Diagnosis) -> N
             return
         for step, (a, b) in enumerate(zip(before.observations, again.observations)):
             if not same(a, b) or (step and not same(before.rewards[step - 1], again.rewards[step - 1])):
+                if _only_box2d_remembers(sampler.env, seed):
+                    message = "A seed repeats an episode in a new copy of it, but not after other episodes."
+                    fix = "Make a new Box2D world, and set every attribute again, in reset(); or use a new env."
+                    diagnosis.add("warning", "seeding", message, fix)
+                    return
                 where = f"and the same actions differ at step {step}" if step else "differ from the first observation"
                 diagnosis.add("error", "seeding", f"Two episodes with the same seed {where}.", fix)
                 return
-        if isinstance(base, gym.Env) and base.np_random_seed != seed:
-            diagnosis.add(
-                "error", "seeding", "reset() does not pass its seed on.", "Call super().reset(seed=seed) first."
-            )
+        if not same(before.generator, again.generator):
+            message = "It draws from self.np_random, and reset() does not seed that."
+            diagnosis.add("error", "seeding", message, "Call super().reset(seed=seed) first.")
             return
+    if isinstance(base, gym.Env) and base._np_random is None:
+        message = "Its episodes repeat for a seed, but reset() does not seed self.np_random, as Gymnasium asks."
+        diagnosis.add("warning", "seeding", message, "Call super().reset(seed=seed) first.")
 
 
 def _rewards(samples: list[Sample], diagnosis: Diagnosis) -> None:
@@ -184,41 +221,6 @@ def _goals(env: Any, samples: list[Sample], diagnosis: Diagnosis) -> bool:
             "error", "goals", f"compute_reward raised {describe_error(error, one_line=True)}", "Fix that line."
         )
     return True
-
-
-def _rendering(base: gym.Env, diagnosis: Diagnosis) -> None:
-    modes = base.metadata.get("render_modes") or []
-    if "render.modes" in base.metadata:
-        diagnosis.add("error", "rendering", 'metadata has the old key "render.modes".', 'Rename it "render_modes".')
-    elif isinstance(modes, str):
-        diagnosis.add("error", "rendering", "render_modes is a string.", f"Make it a list: [{modes!r}].")
-    elif not modes and type(base).render is not gym.Env.render:
-        diagnosis.add(
-            "warning", "rendering", "render() exists, but no mode is declared.", 'Set metadata["render_modes"].'
-        )
-    if modes and "render_fps" not in base.metadata:
-        diagnosis.add("warning", "rendering", "Clips cannot play at true speed.", 'Set metadata["render_fps"].')
-    for mode in ("rgb_array", "ansi"):  # "human" would open a window.
-        if mode in modes and (twin := copy_base(base, mode)) is not None:
-            for problem, fix in _frame_problems(twin, mode):
-                diagnosis.add("error", "rendering", f"In {mode} mode, render() {problem}", fix)
-
-
-def _frame_problems(env: gym.Env, mode: str) -> Iterator[tuple[str, str]]:
-    try:
-        env.render_mode = mode
-        env.reset(seed=0)
-        frame: Any = env.render()
-    except Exception as error:
-        yield f"raised {describe_error(error, one_line=True)}", "Fix that line. render() takes no arguments."
-        return
-    got = f"a {frame.dtype} array of shape {frame.shape}" if isinstance(frame, np.ndarray) else type(frame).__name__
-    if mode == "ansi" and not isinstance(frame, str):
-        yield f"returned {got}.", "Return a string; do not print it."
-    elif mode == "rgb_array" and not (
-        isinstance(frame, np.ndarray) and frame.dtype == np.uint8 and frame.shape[2:] == (3,)
-    ):
-        yield f"returned {got}.", "Return a uint8 array of shape (height, width, 3)."
 
 
 def _gymnasium(base: gym.Env, diagnosis: Diagnosis) -> None:

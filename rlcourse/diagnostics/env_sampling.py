@@ -23,6 +23,7 @@ class Sample:
     actions: list[Any] = field(default_factory=list)
     rewards: list[Any] = field(default_factory=list)
     infos: list[Any] = field(default_factory=list)
+    generator: object = None  # The state of the env's np_random after the reset, if it has made one.
     ended: bool = False
     broken: bool = False  # It raised, or returned something that cannot be gone on from.
 
@@ -34,19 +35,30 @@ class Sampler:
         self.env, self.diagnosis, self._said = env, diagnosis, set[tuple[str, str]]()
 
     def episode(self, seed: int, max_steps: int) -> Sample:
-        sample, space, rng = Sample(), copy.deepcopy(self.env.action_space), np.random.default_rng(seed)
-        space.seed(seed)
+        # With the env's own seed, the actions would be the very numbers that the env draws.
+        sample, space, rng = Sample(), copy.deepcopy(self.env.action_space), np.random.default_rng(seed).spawn(1)[0]
+        space.seed(int(rng.integers(2**31)))
         doing = "reset()"
         try:
             observation, info = self._reset(seed)
             self._keep(sample, observation, "reset()")
+            generator = getattr(getattr(self.env, "unwrapped", self.env), "_np_random", None)
+            sample.generator = generator.bit_generator.state if isinstance(generator, np.random.Generator) else None
             while not sample.ended and len(sample.actions) < max_steps:
                 mask, legal = info.get("action_mask"), info.get("legal_actions")
                 if mask is not None and isinstance(space, spaces.Discrete):
                     legal = np.flatnonzero(mask) + space.start
+                if legal is not None and not len(legal):
+                    fix = "Always allow an action, such as a pass, or end the episode."
+                    self._once("error", "spaces", "No action is legal, and the episode has not ended.", fix)
+                    sample.broken = True
+                    break
                 action = space.sample() if legal is None else rng.choice(list(legal))
                 doing, previous = f"step({action})", observation
-                observation, reward, sample.ended, info = self._step(action)
+                if (result := self._step(action)) is None:
+                    sample.broken = True
+                    break
+                observation, reward, sample.ended, info = result
                 self._keep(sample, observation, "step()")
                 sample.actions.append(action)
                 sample.rewards.append(reward)
@@ -75,13 +87,21 @@ class Sampler:
             self._once("error", "old API", "reset() does not take `seed` and `options`.", fix)
             self.env = self.env.unwrapped
             result = self.env.reset()
-        if isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict):
-            return result
+        if isinstance(result, tuple | list) and len(result) == 2:
+            # An old env's observation may itself be two things.
+            is_pair = result[1] is None or not self.env.observation_space.contains(result)
+            if isinstance(result[1], dict) or (is_pair and not all(isinstance(x, numbers.Real) for x in result)):
+                return result[0], self._info(result[1], "reset()")
         self._once("error", "old API", "reset() does not return a pair.", "Return `observation, info`; info may be {}.")
         return result, {}
 
-    def _step(self, action: Any) -> tuple[Any, Any, bool, dict[str, Any]]:
+    def _step(self, action: Any) -> tuple[Any, Any, bool, dict[str, Any]] | None:
         result = self.env.step(action)
+        if not isinstance(result, tuple | list) or len(result) not in (4, 5):
+            got = f"{len(result)} values" if isinstance(result, tuple | list) else _kind(result)
+            fix = "Return `observation, reward, terminated, truncated, info`."
+            self._once("error", "return types", f"step() returns {got}.", fix)
+            return None
         if len(result) == 4:
             fix = (
                 "Return `observation, reward, terminated, truncated, info`. A time limit is truncated, not terminated."
@@ -90,22 +110,19 @@ class Sampler:
             result = (*result[:3], False, result[3])
         observation, reward, terminated, truncated, info = result
         if not isinstance(reward, numbers.Real):
-            self._once("error", "return types", f"The reward is a {type(reward).__name__}.", "Return float(reward).")
+            self._once("error", "return types", f"The reward is {_kind(reward)}.", "Return float(reward).")
         elif not np.isfinite(float(reward)):
             self._once("error", "rewards", f"A reward was {reward}.", "Look for a division by zero or a log(0).")
         for name, flag in (("terminated", terminated), ("truncated", truncated)):
             if not isinstance(flag, bool | np.bool_):
-                self._once("error", "return types", f"{name} is a {type(flag).__name__}.", f"Return bool({name}).")
-        if not isinstance(info, dict):
-            self._once(
-                "error", "return types", f"info is a {type(info).__name__}.", "Return a dict, even an empty one."
-            )
-        return (
-            observation,
-            reward,
-            bool(np.any(terminated) or np.any(truncated)),
-            info if isinstance(info, dict) else {},
-        )
+                self._once("error", "return types", f"{name} is {_kind(flag)}.", f"Return bool({name}).")
+        return observation, reward, bool(np.any(terminated) or np.any(truncated)), self._info(info, "step()")
+
+    def _info(self, info: object, source: str) -> dict[str, Any]:
+        if isinstance(info, dict):
+            return info
+        self._once("error", "return types", f"From {source}, info is {_kind(info)}.", "Return a dict, even {}.")
+        return {}
 
     def _keep(self, sample: Sample, observation: Any, source: str) -> None:
         sample.observations.append(copy.deepcopy(observation))
@@ -124,6 +141,10 @@ def same(a: Any, b: Any) -> bool:
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
         return len(a) == len(b) and all(map(same, a, b))
     return bool(np.array_equal(a, b)) or ("nan" in repr(a) and repr(a) == repr(b))
+
+
+def _kind(value: object) -> str:
+    return "None" if value is None else f"a {type(value).__name__}"
 
 
 def _misfits(space: gym.Space, value: Any, path: str) -> Iterator[tuple[str, str, str, str]]:
@@ -148,7 +169,7 @@ def _misfits(space: gym.Space, value: Any, path: str) -> Iterator[tuple[str, str
 def _box_misfits(space: spaces.Box, value: Any, path: str) -> Iterator[tuple[str, str, str, str]]:
     array = np.asarray(value)
     if not isinstance(value, np.ndarray | np.generic) or not np.can_cast(array.dtype, space.dtype):
-        kind = f"has dtype {array.dtype}" if isinstance(value, np.ndarray) else f"is a {type(value).__name__}"
+        kind = f"has dtype {array.dtype}" if isinstance(value, np.ndarray) else f"is {_kind(value)}"
         yield path, "type", f"{kind}, and the space is of {space.dtype}", f"Use np.array(..., dtype=np.{space.dtype})."
     if array.shape != space.shape:
         yield path, "shape", f"has shape {array.shape}, and the space has {space.shape}", "Make the two agree."
@@ -156,6 +177,10 @@ def _box_misfits(space: spaces.Box, value: Any, path: str) -> Iterator[tuple[str
         yield path, "nan", "holds NaN or infinity", "Look for a division by zero, or a state that blows up."
     elif len(outside := np.argwhere((array < space.low) | (array > space.high))):
         at = tuple(outside[0].tolist())
-        problem = f"is {array[at]:.4g}, outside the bounds {space.low[at]:.4g} to {space.high[at]:.4g}"
+        for digits in range(4, 18):  # As many as it takes to see the excess.
+            found, low, high = (f"{float(x[at]):.{digits}g}" for x in (array, space.low, space.high))
+            if found not in (low, high):
+                break
+        problem = f"is {found}, outside the bounds {low} to {high}"
         place = f"at index {', '.join(map(str, at))} " if at else ""
         yield path, "bounds", place + problem, "Clip it, or widen the space. The last observation counts too."

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Level = Literal["error", "warning", "ok", "skipped"]
+Outcome = tuple[Level, str, str]  # With a message and a fix.
 _COLORS = {"error": "#d6604d", "warning": "#e6a700", "ok": "#1a9850", "skipped": "#888888"}
 
 

@@ -21,7 +21,7 @@ class Probe(gym.Env):
         self.observation_space = gym.spaces.Discrete(2) if discrete else gym.spaces.Box(0, 1, (2,))
         self.action_space = gym.spaces.Box(-1, 1, (1,)) if continuous else gym.spaces.Discrete(2)
         self.spec = EnvSpec(PROBE_ID)
-        self.discrete, self.state = discrete, 0
+        self.discrete, self.state, self.steps = discrete, 0, 0
 
     @property
     def P(self) -> dict[int, Any]:
@@ -41,6 +41,7 @@ class Probe(gym.Env):
         return self.observe(self.state), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self.steps += 1
         self.state, reward, ending = self.move(self.state, self.meaning(action))
         return self.observe(self.state), reward, ending == "terminated", ending == "truncated", {}
 

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from rlcourse.diagnostics.findings import Diagnosis
 from rlcourse.render.plots.curves import COLORS, Plot, plain, plot_history
 from rlcourse.training.history import History
+from rlcourse.training.review.returns import level_since
 from rlcourse.training.review.symptoms import SHORTEST_RUN, symptoms, value_range
 
 
@@ -21,9 +22,17 @@ def examine_run(history: History) -> Diagnosis:
         diagnosis.add("skipped", "learning", message, "Train the agent further, and pass the new history.")
     else:
         for symptom in symptoms(history):
-            diagnosis.add("warning" if symptom.topic == "still improving" else "error", *symptom)
+            diagnosis.add(
+                "warning" if symptom.topic in ("still improving", "plateau", "good only when sampled") else "error",
+                *symptom,
+            )
         if not diagnosis.findings:
             diagnosis.add("ok", "learning", "None of the usual signs of a failed run shows.")
+            if (since := level_since(history)) is not None:
+                message = (
+                    f"It has hardly improved since step {since:,}. If that is not the best there is, change a setting."
+                )
+                diagnosis.add("ok", "plateau", message)
     return diagnosis
 
 

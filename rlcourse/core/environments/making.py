@@ -116,12 +116,22 @@ def _from_name(name: str, options: dict) -> gym.Env:
         ) from error
 
 
-def _require_gymnasium(env: object) -> None:
+def require_single(env: object) -> None:
+    """Refuse the sound envs that are not one env for one agent, and would otherwise be taken for broken ones."""
     if isinstance(env, gym.vector.VectorEnv):
         raise RlcourseError(
             "This is a vector of environments, which only `train` takes, and only as it is. Pass a single env here, or "
             "its id; train(..., num_envs=8) makes copies."
         )
+    if not isinstance(env, gym.Env) and hasattr(env, "possible_agents"):
+        raise RlcourseError(
+            "This is a multi-agent environment, in PettingZoo's style, and rlcourse trains one agent at a time. Wrap "
+            "it in a gymnasium.Env that shows one player's observations and rewards, and plays the others in step()."
+        )
+
+
+def _require_gymnasium(env: object) -> None:
+    require_single(env)
     if not is_instance(env):
         raise RlcourseError(
             f"Expected an environment, its id or a function that makes one, but got {type(env).__name__}."

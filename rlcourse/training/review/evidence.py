@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -10,13 +11,15 @@ import numpy as np
 
 from rlcourse.core.adapters import PlainAgent, random_policy
 from rlcourse.core.agent import Agent
+from rlcourse.core.environments.making import time_limit
 from rlcourse.core.loop import play, playing
-from rlcourse.core.seeds import episode_seeds, global_generators_kept
+from rlcourse.core.seeds import episode_seeds, global_generators_kept, seeding_globals
 from rlcourse.core.transition import Action, Transition
+from rlcourse.core.user_code import is_own_class
 from rlcourse.storage.archive import Json
-from rlcourse.training.evaluation import measure
 
-EPISODES, STEPS = 20, 2_000  # Of random play and of greedy play, at most.
+EPISODES, STEPS = 20, 2_000  # Of each kind of play, at most.
+SECONDS = 1.5  # For each kind of play, so that a slow env or agent does not hold up the end of a run.
 LONGEST_LOOP = 12
 
 
@@ -29,20 +32,49 @@ def gather(agent: Agent, env: gym.Env | None, recent: Sequence[Transition], max_
     steps = list(recent)
     if env is not None:
         with playing(agent, env, agent.seed):
-            seeds = itertools.islice(episode_seeds(agent.seed, "select"), EPISODES)
-            chance = measure(random_policy(env, agent.seed), env, seeds, max_steps=max_steps, enough_steps=STEPS)
-            seeds = itertools.islice(episode_seeds(agent.seed, "select"), EPISODES // 4)
-            steps = list(itertools.islice(play(agent, [env], seeds, max_steps=max_steps), STEPS))
-        evidence["random_returns"] = chance.returns
+            if chance := _returns(random_policy(env, agent.seed), env, agent.seed, max_steps):
+                evidence["random_returns"] = chance
+            steps = list(itertools.islice(_play(agent, env, agent.seed, EPISODES // 4, max_steps), STEPS))
+            # Someone else's agent may count its exploring steps, so it is judged by its training episodes.
+            if chance and hasattr(source, "probabilities") and not is_own_class(type(source)):
+                evidence["sampled_returns"] = _returns(agent, env, agent.seed, max_steps, explore=True)
         episodes = _episodes(steps)
+        episodes = [episode for episode in episodes if episode[-1].done] or episodes
         evidence["loops"] = [_is_loop(episode) for episode in episodes]
+        evidence["waiting_costs"] = all(episode[-1].reward < 0 for episode in episodes if _is_loop(episode))
         evidence["greedy_ends"] = all(episode[-1].terminated for episode in episodes)
+        evidence["steps_pay"] = sum(step.reward > 0 for step in steps) >= 0.9 * len(steps)
+        evidence["time_limit"] = max_steps or time_limit(env)
     evidence["situations"] = len({_key(step.observation) for step in steps})
     names = (_action_name(step.action, agent.env_info.action_space) for step in steps[:: 1 + len(steps) // 500])
     evidence["actions"] = dict(Counter(names).most_common())
     with global_generators_kept(agent.seed), agent.aside(agent.seed):
         evidence["values"] = _values(source, steps[:: 1 + len(steps) // 50])
     return evidence
+
+
+def _play(
+    policy: Agent, env: gym.Env, seed: int, episodes: int, max_steps: int | None, *, explore: bool = False
+) -> Iterator[Transition]:
+    seeds = seeding_globals(itertools.islice(episode_seeds(seed, "select"), episodes))
+    deadline = math.inf
+    for step in play(policy, [env], seeds, explore=explore, max_steps=max_steps):
+        deadline = min(deadline, time.perf_counter() + SECONDS)  # From the first step, which may have to compile.
+        yield step
+        if time.perf_counter() > deadline:
+            return
+
+
+def _returns(policy: Agent, env: gym.Env, seed: int, max_steps: int | None, *, explore: bool = False) -> list[float]:
+    """Return the returns of whole episodes, or none if there was no time for two."""
+    returns, total = [], 0.0
+    for count, step in enumerate(_play(policy, env, seed, EPISODES, max_steps, explore=explore), 1):
+        total = step.reward + (0.0 if step.first else total)
+        if step.done:
+            returns.append(total)
+            if count >= STEPS and len(returns) > 1:
+                break
+    return returns if len(returns) > 1 else []
 
 
 def _episodes(steps: list[Transition]) -> list[list[Transition]]:

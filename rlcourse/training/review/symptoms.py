@@ -1,16 +1,17 @@
 """Why a run did not go well: the symptoms that can be read from its history."""
 
-import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from rlcourse.training.history import History
 from rlcourse.training.progress_bar import in_notebook
+from rlcourse.training.review.returns import chance_returns, greedy_returns, is_above, is_unbeaten, level_since, quarter
 
 SHORTEST_RUN = 2_000  # Steps. A shorter run is only a trial, and says little.
+SHORTEST_PLATEAU = 20_000  # Steps in the run. Learning often pauses for less.
 
 
 class Symptom(NamedTuple):
@@ -25,8 +26,10 @@ def symptoms(history: History) -> list[Symptom]:
         return []
     if found := _never_updated(history) or _no_reward(history):
         return [found]  # Everything else follows from it.
-    rules: list[Callable[[History], Symptom | None]] = [_impossible_values, _loop, _collapse, _random, _improving]
-    return [symptom for rule in rules if (symptom := rule(history))]
+    rules: list[Callable[[History], Symptom | None]] = [_loop, _collapse, _random, _plateau]
+    if _only_when_sampled(history):  # That explains what greedy play does.
+        rules = [_only_when_sampled]
+    return [symptom for rule in (_impossible_values, *rules, _improving) if (symptom := rule(history))]
 
 
 def explain(history: History) -> None:
@@ -86,23 +89,79 @@ def _impossible_values(history: History) -> Symptom | None:
     )
 
 
+def _only_when_sampled(history: History) -> Symptom | None:
+    watched = history.evidence.get("sampled_returns")
+    sampled, played, chance = watched or quarter(history, 3), greedy_returns(history), chance_returns(history)
+    if not history.evaluations or min(len(sampled), len(chance)) < 2 or not is_above(sampled, played, 3):
+        return None
+    if np.mean(sampled) - np.mean(played) < (np.mean(sampled) - np.mean(chance)) / 2:
+        return None
+    beats_chance = is_above(sampled, chance, 3)
+    if not beats_chance and not (watched and is_above(chance, played, 3)):
+        return None
+    message = (
+        f"It plays far better when it samples its actions: {np.mean(sampled):.4g}{'' if watched else ' in training'}, "
+        f"against {np.mean(played):.4g} greedily. Random play gets {np.mean(chance):.4g}."
+    )
+    fix = (
+        "Pass explore=True to evaluate and render_episode, and keep_best=False to train. If states that look alike "
+        "need different actions, add what tells them apart to the observation."
+    )
+    if not beats_chance:
+        fix += " Sampling is not clearly better than random either, so it may need more training too."
+    elif not watched:
+        fix += " If evaluation has another env or other rewards than training, that may be the cause instead."
+    return Symptom("good only when sampled", message, fix)
+
+
+def _plateau(history: History) -> Symptom | None:
+    """A solved task levels off too, so there must be a sign that more is to be had."""
+    since = level_since(history)
+    if since is None or history.steps < SHORTEST_PLATEAU or not (room := _room_to_improve(history)):
+        return None
+    return Symptom(
+        "plateau",
+        f"It has hardly improved since step {since:,}, at about {np.mean(greedy_returns(history)):.4g}, though {room}.",
+        "More of the same is unlikely to help. Raise gamma, to 0.99 say, if actions pay off much later; explore more; "
+        "or try rlcourse.tune.",
+    )
+
+
+def _room_to_improve(history: History) -> str:
+    evidence, played = history.evidence, greedy_returns(history)
+    if len(history.returns) < 20:
+        return ""
+    good = np.quantile(history.returns, 0.95)
+    if good - max(played) > max((np.mean(played) - np.mean(chance_returns(history))) / 2, 2 * np.std(played)):
+        return f"one training episode in twenty reached {good:.4g}"
+    # Where each step pays and it has learned to last longer, an early end is a fall, and not a finish.
+    first, length = np.mean(history.lengths[:10]), max(np.mean(e.lengths) for e in history.evaluations.values())
+    limit = evidence.get("time_limit")
+    if limit and evidence["steps_pay"] and evidence["greedy_ends"] and 2 * first < length < limit / 2:
+        return f"its steps pay and its episodes end after about {length:.0f} of the {limit:,} allowed"
+    return ""
+
+
 def _loop(history: History) -> Symptom | None:
     loops = history.evidence.get("loops", [])
     if not loops or np.mean(loops) < 0.5 or not history.evidence["terminated"]:
         return None
-    if np.quantile(history.returns, 0.95) <= np.mean(_greedy(history)):  # Staying put may be the best there is.
+    if np.quantile(history.returns, 0.95) <= np.mean(greedy_returns(history)):  # Staying put may be the best there is.
         return None
+    fix = "Lower gamma, to 0.9 say, or charge a little for each step, so that waiting costs something; or train longer."
+    if history.evidence.get("waiting_costs"):
+        fix = "Train longer or explore more, and check that the observation shows all that the choice depends on."
     return Symptom(
         "stuck in a loop",
         f"Greedy play is stuck in a loop: {sum(loops)} of {len(loops)} episodes repeat a few states until time is up.",
-        "Lower gamma, to 0.9 say, or charge a little for each step, so that waiting costs something; or train longer.",
+        fix,
     )
 
 
 def _collapse(history: History) -> Symptom | None:
     evidence = history.evidence
     action, count = max(evidence["actions"].items(), key=lambda pair: pair[1])
-    if count < 0.99 * sum(evidence["actions"].values()) or evidence["situations"] < 5 or _is_unbeaten(history):
+    if count < 0.99 * sum(evidence["actions"].values()) or evidence["situations"] < 5 or is_unbeaten(history):
         return None
     # Always going right is best in a corridor. So it must also be doing badly, or be ignoring much and never finish.
     if not _random(history) and (evidence["situations"] < 50 or evidence.get("greedy_ends", True)):
@@ -115,13 +174,10 @@ def _collapse(history: History) -> Symptom | None:
 
 
 def _random(history: History) -> Symptom | None:
-    chance = history.evidence.get("random_returns")
-    played = _greedy(history)
-    if chance is None:  # No evaluations: compare the end of training with its start.
-        chance = history.returns[: max(5, len(history.returns) // 10)]
-    if len(chance) < 2 or len(played) < 2 or _is_above(played, chance, 2) or _is_unbeaten(history):
+    chance, played = chance_returns(history), greedy_returns(history)
+    if len(chance) < 2 or len(played) < 2 or is_above(played, chance, 2) or is_unbeaten(history):
         return None
-    if np.mean(played) > np.mean(chance) and _is_above(_quarter(history, 3), chance, 3):
+    if np.mean(played) > np.mean(chance) and is_above(quarter(history, 3), chance, 3):
         return None  # The evaluation is too short to tell, and the many training episodes do.
     return Symptom(
         "no better than random",
@@ -143,8 +199,8 @@ def _improving(history: History) -> Symptom | None:
 
 
 def _rise_in_training(history: History) -> str:
-    first, third, last = (_quarter(history, number) for number in (0, 2, 3))
-    if min(map(len, (first, third, last))) < 4 or not _is_above(last, third, 3):
+    first, third, last = (quarter(history, number) for number in (0, 2, 3))
+    if min(map(len, (first, third, last))) < 4 or not is_above(last, third, 3):
         return ""
     if np.mean(last) - np.mean(third) < 0.2 * (np.mean(last) - np.mean(first)):
         return ""
@@ -159,38 +215,10 @@ def _rise_in_training(history: History) -> str:
 
 def _rise_in_evaluations(history: History) -> str:
     """A short run has too few episodes to tell by. Did most of its gain come at the last evaluation?"""
-    if len(history.evaluations) < 3 or _is_unbeaten(history):
+    if len(history.evaluations) < 3 or is_unbeaten(history):
         return ""
     *earlier, last = (evaluation.returns for evaluation in history.evaluations.values())
     before = max(earlier, key=np.mean)
-    if not _is_above(last, before, 3) or np.mean(last) - np.mean(before) < np.mean(before) - np.mean(earlier[0]):
+    if not is_above(last, before, 3) or np.mean(last) - np.mean(before) < np.mean(before) - np.mean(earlier[0]):
         return ""
     return f"from {np.mean(before):.4g} to {np.mean(last):.4g} at the last evaluation"
-
-
-def _is_unbeaten(history: History) -> bool:
-    """In an easy task, greedy play always gets the best return ever seen, and chance only sometimes misses it."""
-    played = _greedy(history)
-    seen = [*history.returns, *history.evidence.get("random_returns", [])]
-    return bool(played and seen) and min(played) >= max(seen) > min(seen)
-
-
-def _greedy(history: History) -> list[float]:
-    """Return the returns of the weights that were kept or, with no evaluations, of the last of training."""
-    if not history.evaluations:
-        return _quarter(history, 3)
-    step = history.best_step if history.best_step in history.evaluations else history.eval_steps[-1]
-    return history.evaluations[step].returns
-
-
-def _quarter(history: History, number: int) -> list[float]:
-    pairs = zip(history.episode_steps, history.returns)
-    return [value for step, value in pairs if number < 4 * step / history.steps <= number + 1]
-
-
-def _is_above(these: Sequence[float], those: Sequence[float], errors: float) -> bool:
-    """Is the first mean higher by more than this many standard errors?"""
-    if not these:
-        return False
-    error = math.sqrt(np.var(these) / len(these) + np.var(those) / len(those))
-    return bool(np.mean(these) - np.mean(those) > errors * error)
