@@ -22,6 +22,7 @@ from rlcourse.training.history import History, history_of, keep_history
 from rlcourse.training.options import Options
 from rlcourse.training.progress_bar import progress_callbacks
 from rlcourse.training.review import symptoms
+from rlcourse.training.review.slow_keras import hinting_at_fast_paths
 from rlcourse.training.run_folder import Resumed, RunFolder
 
 
@@ -100,6 +101,7 @@ def run_training(
         learner = as_agent(agent, describe(first))
         learner._require_trainable()
         learner._meet(first)
+        stack.enter_context(hinting_at_fast_paths(agent))
         if not resumed:
             options.settle(
                 learner._recipe()["plan"], learner.seed, env.num_envs if isinstance(env, VectorEnv) else None
