@@ -16,7 +16,7 @@ from tests.helpers import command
         ("dqn", "MinAtar/Breakout-v1", ["warmup_steps=100"]),
         ("dqn", "ALE/Pong-v5", ["warmup_steps=250"]),
         ("ppo", "LunarLander-v3", ["update_every=128"]),
-        ("ppo", "Hopper-v5", ["update_every=128"]),
+        ("ppo", "Hopper-v5", ["update_every=128", "init_steps=100"]),
     ],
 )
 def test_it_trains_and_is_filmed(agent, env, settings, tmp_path):
