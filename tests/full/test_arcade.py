@@ -20,7 +20,8 @@ from tests.helpers import command
     ],
 )
 def test_it_trains_and_is_filmed(agent, env, settings, tmp_path):
-    options = ["--steps", 300, "--eval-every", 0, "--out", tmp_path, "--json", "--set", *settings]
+    options = ["--steps", 300, "--eval-every", 0, "--out", tmp_path, "--json"]
+    options += [word for setting in settings for word in ("--set", setting)]
     done = command("train", agent, env, *options)
     assert (done.returncode, done.stderr) == (0, "")
     assert json.loads(done.stdout)["steps"] == 300
