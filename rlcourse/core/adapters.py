@@ -16,9 +16,9 @@ from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor, Policy
 from rlcourse.core.seeds import reseeded
 from rlcourse.core.spaces.components import Components
-from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.core.spaces.indexing import Indexer, count, discrete_actions
 from rlcourse.core.spaces.legal import Rules
+from rlcourse.core.spaces.parts import make_encoder, takes_parts, unpacked
 from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError
 
@@ -109,7 +109,8 @@ def _model_policy(model: "keras.Model", env: gym.Env | EnvInfo) -> Callable[[Obs
     """Batch the observation, call the model, and take the argmax; for a Box of actions, clip instead."""
     import tensorflow as tf
 
-    encode, space = Encoder(env.observation_space), env.action_space
+    encode = make_encoder(env.observation_space, split=takes_parts(model, env.observation_space))
+    space = env.action_space
     actions: Indexer | None = None if isinstance(space, gym.spaces.Box) else discrete_actions(space, "A model")
     forward = tf.function(lambda inputs: model(inputs, training=False), autograph=False)
     components = Components(space)
@@ -121,7 +122,8 @@ def _model_policy(model: "keras.Model", env: gym.Env | EnvInfo) -> Callable[[Obs
 
     def choose(observation: Observation, legal: Legal) -> Action:
         inputs = np.reshape(observation, model.input_shape[1:]) if takes_number else encode(observation)
-        outputs = tf.nest.flatten(forward(inputs[None].astype(np.float32)))[0].numpy().ravel()
+        batch = tf.nest.map_structure(lambda part: part.astype(np.float32), unpacked(inputs[None]))
+        outputs = tf.nest.flatten(forward(batch))[0].numpy().ravel()
         if actions and len(outputs) == components.total < components.count:  # A factored policy's own network.
             outputs = outputs @ membership()
         if len(outputs) != (actions.count if actions else gym.spaces.flatdim(space)):

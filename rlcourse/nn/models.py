@@ -1,7 +1,5 @@
-"""The default Keras models, and the checks on a model of the user's own."""
+"""The default Keras models."""
 
-import inspect
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,13 +7,13 @@ import gymnasium as gym
 import keras
 import numpy as np
 
-from rlcourse.core.saving.restoring import finalize
 from rlcourse.core.spaces.encoding import Encoder
-from rlcourse.errors import RlcourseError
+from rlcourse.core.spaces.parts import PartsEncoder
 from rlcourse.nn.images import byte_layer, image_layers
-from rlcourse.nn.keras_setup import require_float32
+from rlcourse.nn.inputs import in_order, symbolic_inputs
 from rlcourse.nn.scaling import layers as scaling
-from rlcourse.nn.structure import DUELING, activations, output_layers
+from rlcourse.nn.scaling.inputs import VECTOR, branch_name, has_own_layers
+from rlcourse.nn.structure import DUELING
 
 VALUE_HEAD = "value_head"
 LARGEST_PLAIN_BOARD = 10  # A larger one gets a convolution.
@@ -55,36 +53,20 @@ def default_model(encoder: Encoder, form: Form, rng: np.random.Generator, layout
     If `scaled`, it has the layers of `scaling/layers.py`: at its start and, if it gives values, at its end.
     The first weights come from `rng`, not from Keras's global seed.
     """
+    action_size, scaled = form.action_size, layout.scaled
+    has_pixels = scaled and layout.scale_pixels and any(_is_convolved(part, layout) for part in encoder.leaves())
+    activation = "relu" if has_pixels else form.activation  # The sum of so many features would saturate a tanh.
+    inputs: keras.KerasTensor = symbolic_inputs(encoder, action_size)
+    if isinstance(encoder, PartsEncoder):
+        features = _joined_parts(encoder, in_order(inputs), activation, rng, layout)
+        for layer in _last_layers(form, activation, rng, layout):
+            features = layer(features)
+        return keras.Model(inputs, features)
 
-    outputs, action_size, scaled, activation = form.outputs, form.action_size, layout.scaled, form.activation
-
-    def initializer() -> keras.Initializer:
-        return keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
-
-    def dense(units: int, activation: str | None) -> keras.Layer:
-        return keras.layers.Dense(units, activation, kernel_initializer=initializer())
-
-    back = []
-    front = scaling.board_layers(encoder.space) if scaled else []
-    is_image = layout.convolve and encoder.image_axes is not None
-    if front:
-        if is_image and max(encoder.shape) > LARGEST_PLAIN_BOARD and len(encoder.shape) == 2:
-            front.append(keras.layers.Conv2D(16, 3, activation="relu", kernel_initializer=initializer()))
-    elif is_image:
-        by_pixel = scaled and layout.scale_pixels
-        front += image_layers(encoder, rng, scaled=scaled, by_pixel=by_pixel)
-        activation = "relu" if by_pixel else activation  # The sum of so many features would saturate a tanh.
-    elif encoder.dtype == np.uint8 and not scaled:
-        front.append(byte_layer(encoder))
-    elif scaled and not isinstance(encoder.space, gym.spaces.Discrete):
-        back.append(scaling.observation_layer())
+    front, back = _first_layers(encoder, rng, layout)
     if len(encoder.shape) > 1 and (front or not (scaled and action_size)):
         front.append(keras.layers.Flatten())
-    back += [dense(units, activation) for units in layout.hidden]
-    back += [dense(outputs + 1, None), dueling_sum(outputs)] if form.dueling else [dense(outputs, None)]
-    back += [scaling.value_layer()] if scaled and form.gives_values else []
-
-    inputs = keras.Input(input_shape(encoder, action_size))
+    back += _last_layers(form, activation, rng, layout)
     if not (front and action_size):
         return keras.Sequential([inputs, *front, *back])
     seen = keras.Sequential([keras.layers.Reshape(encoder.shape), *front])(inputs[:, :-action_size])
@@ -92,77 +74,86 @@ def default_model(encoder: Encoder, form: Form, rng: np.random.Generator, layout
     return keras.Model(inputs, keras.Sequential(back)(joined))
 
 
+def _is_convolved(encoder: Encoder, layout: Layout) -> bool:
+    is_board = layout.scaled and scaling.board_layers(encoder.space)
+    return layout.convolve and encoder.image_axes is not None and not is_board
+
+
+def _first_layers(
+    encoder: Encoder, rng: np.random.Generator, layout: Layout
+) -> tuple[list[keras.Layer], list[keras.Layer]]:
+    """Return the layers that take an array in its own shape, and those that take it once it is flat."""
+    scaled = layout.scaled
+    if _is_convolved(encoder, layout):
+        return image_layers(encoder, rng, scaled=scaled, by_pixel=scaled and layout.scale_pixels), []
+    if scaled and (cells := scaling.board_layers(encoder.space)):
+        is_large = len(encoder.shape) == 2 and max(encoder.shape) > LARGEST_PLAIN_BOARD
+        if is_large and layout.convolve and encoder.image_axes is not None:
+            cells.append(keras.layers.Conv2D(16, 3, activation="relu", kernel_initializer=_initializer(rng)))
+        return cells, []
+    if encoder.dtype == np.uint8 and not scaled:
+        return [byte_layer(encoder)], []
+    if scaled and not isinstance(encoder.space, gym.spaces.Discrete):
+        return [], [scaling.observation_layer()]
+    return [], []
+
+
+def _joined_parts(
+    encoder: Encoder, inputs: list[keras.KerasTensor], activation: str, rng: np.random.Generator, layout: Layout
+) -> keras.KerasTensor:
+    """Give each image or board its own layers, and the other parts theirs, and lay the results end to end.
+
+    Each branch ends in a Dense layer of the same size, so that thousands of pixels do not drown out a few numbers.
+    """
+
+    def branch(name: str, layers: list[keras.Layer], given: keras.KerasTensor) -> keras.KerasTensor:
+        last = [_dense(units, activation, rng) for units in layout.hidden[:1]]
+        return keras.Sequential([keras.Input(given.shape[1:]), *layers, *last], name=name)(given)
+
+    parts, branches, others = encoder.leaves(), [], []
+    for index, (part, given) in enumerate(zip(parts, inputs)):
+        if has_own_layers(part):
+            front, back = _first_layers(part, rng, layout)
+            branches.append(branch(branch_name(index), [*front, keras.layers.Flatten(), *back], given))
+        else:
+            others.append(keras.layers.Flatten()(given))
+    if others:
+        first = scaling.observation_layer() if layout.scaled else keras.layers.Activation("linear")
+        branches.append(branch(VECTOR, [first], _end_to_end(others)))
+    return _end_to_end(branches + inputs[len(parts) :])  # A critic's last input is the action.
+
+
+def _end_to_end(vectors: list[keras.KerasTensor]) -> keras.KerasTensor:
+    return keras.layers.Concatenate()(vectors) if len(vectors) > 1 else vectors[0]
+
+
+def _last_layers(form: Form, activation: str, rng: np.random.Generator, layout: Layout) -> list[keras.Layer]:
+    layers = [_dense(units, activation, rng) for units in layout.hidden]
+    if form.dueling:
+        layers += [_dense(form.outputs + 1, None, rng), dueling_sum(form.outputs)]
+    else:
+        layers.append(_dense(form.outputs, None, rng))
+    if layout.scaled and form.gives_values:
+        layers.append(scaling.value_layer())
+    return layers
+
+
+def _dense(units: int, activation: str | None, rng: np.random.Generator) -> keras.Layer:
+    return keras.layers.Dense(units, activation, kernel_initializer=_initializer(rng))
+
+
+def _initializer(rng: np.random.Generator) -> keras.Initializer:
+    return keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
+
+
 def critic_beside(policy: keras.Model, rng: np.random.Generator, *, scaled: bool) -> tuple[keras.Model, keras.Model]:
     """Return a critic that has a default policy's hidden layers, and a model that gives the outputs of both."""
-    inputs = keras.Input(policy.input_shape[1:])
-    features = inputs
-    for layer in policy.layers[:-1]:
-        features = layer(features)
-    kernel = keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
-    values = keras.layers.Dense(1, kernel_initializer=kernel, name=VALUE_HEAD)(features)
+    if isinstance(policy, keras.Sequential):
+        features = inputs = keras.Input(policy.input_shape[1:])
+        for layer in policy.layers[:-1]:
+            features = layer(features)
+    else:
+        inputs, features = policy.input, policy.layers[-1].input
+    values = keras.layers.Dense(1, kernel_initializer=_initializer(rng), name=VALUE_HEAD)(features)
     values = scaling.value_layer()(values) if scaled else values
     return keras.Model(inputs, values), keras.Model(inputs, [policy.layers[-1](features), values])
-
-
-def input_shape(encoder: Encoder, action_size: int) -> tuple[int, ...]:
-    return (math.prod(encoder.shape) + action_size,) if action_size else encoder.shape
-
-
-def require_fit(model: object, name: str, shape: tuple[int, ...], form: Form) -> keras.Model:
-    """Build a user's model if need be, and check that it maps a batch of inputs to the right number of outputs."""
-    outputs, applies = form.outputs, form.applies
-    wanted = f"inputs of shape {('batch', *shape)} to outputs of shape {('batch', outputs)}"
-    if not isinstance(model, keras.Model):
-        raise RlcourseError(f"{name} must be a Keras model that maps {wanted}, not a {type(model).__name__}.")
-    try:
-        result = model(np.zeros((3, *shape), np.float32), training=False)
-    except Exception as error:  # Keras and TensorFlow raise many kinds.
-        raise RlcourseError(
-            f"{name} must map {wanted}, but it cannot take that input. Start it with keras.Input({shape}). "
-            "Discrete observations arrive one-hot, and a critic of actions gets observation and action in one vector."
-        ) from error
-    given = tuple(result.shape) if hasattr(result, "shape") else "several outputs"
-    if given != (3, outputs):
-        raise RlcourseError(
-            f"{name} must map {wanted}, but for a batch of 3 it gave {given}. "
-            f"End it with keras.layers.Dense({outputs})."
-        )
-    require_float32(name, result)
-    if applies and any(applies in activations(*head) for head in output_layers(model)):
-        raise RlcourseError(f"{name} ends in a {applies}, and the agent applies its own. Remove it.")
-    if not model.trainable_weights:
-        raise RlcourseError(f"{name} has no trainable weights, so it cannot learn. Give it a Dense layer.")
-    return model
-
-
-def copy_weights(weights: Sequence[np.ndarray], model: keras.Model) -> None:
-    model.set_weights(weights)
-    finalize(model)
-
-
-def clone(model: keras.Model, shape: tuple[int, ...]) -> keras.Model:
-    """Return a model of the same structure, with its own copy of the weights."""
-    try:
-        try:
-            twin = keras.models.clone_model(model, clone_function=_remade, recursive=True)
-        except ValueError:  # A subclass.
-            twin = _remade(model)
-        twin(np.zeros((1, *shape), np.float32), training=False)
-        copy_weights(model.get_weights(), twin)
-    except Exception as error:
-        raise RlcourseError(
-            f"The model cannot be copied, for a target network or an export ({str(error).strip()[:200]}). "
-            "Give each class of your own in it a get_config method that returns its constructor's arguments."
-        ) from error
-    return twin
-
-
-def _remade(layer: keras.Layer) -> keras.Layer:
-    """Make another layer of the same kind, from its constructor's arguments."""
-    if type(layer) is keras.layers.Lambda:  # Keras will not rebuild code from a config.
-        return keras.layers.Lambda(layer.function, arguments=layer.arguments, name=layer.name)
-    config = layer.get_config()
-    parameters = inspect.signature(type(layer).__init__).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        config = {name: value for name, value in config.items() if name in parameters}
-    return type(layer).from_config(config)

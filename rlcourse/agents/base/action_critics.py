@@ -12,6 +12,7 @@ from rlcourse.agents.base.replay_feed import Span, make_memory
 from rlcourse.agents.dqn import move_target, soft_update, td_loss, td_target
 from rlcourse.core.environments.making import EnvInfo, EnvLike
 from rlcourse.core.spaces.bounds import Bounds
+from rlcourse.core.spaces.parts import unpacked
 from rlcourse.core.transition import Steps
 from rlcourse.memory.storage import Item
 from rlcourse.nn.fast.predictor import Predictor
@@ -21,7 +22,12 @@ from rlcourse.storage.named_arrays import Arrays
 
 
 def q_value(critic: keras.Model, observations: Tensor, actions: Tensor, *, training: bool = False) -> Tensor:
-    """Return Q(s, a), of shape (batch,). A critic's input is one vector: the flattened observation, then the action."""
+    """Return Q(s, a), of shape (batch,). A critic's input is one vector: the flattened observation, then the action.
+
+    If the observation's parts are kept apart, its input is the pair of those and the action.
+    """
+    if isinstance(observations, dict | tuple):
+        return critic((observations, actions), training=training)[:, 0]
     flat = tf.reshape(tf.cast(observations, tf.float32), [-1, observations.shape[1:].num_elements()])
     return critic(tf.concat([flat, actions], axis=1), training=training)[:, 0]
 
@@ -33,6 +39,9 @@ class ActionCriticAgent(NeuralAgent):
     td_target = staticmethod(td_target)
     td_loss = staticmethod(td_loss)
     soft_update = staticmethod(soft_update)
+
+    def _critics_action_size(self) -> int:
+        return Bounds(self.env_info.action_space, type(self).__name__).size
 
     def _build_critics(self, n_steps: int = 1) -> None:
         settings = self.settings
@@ -78,6 +87,8 @@ class ActionCriticAgent(NeuralAgent):
         raise NotImplementedError
 
     def _critic_value(self, encoded: np.ndarray, unit_action: np.ndarray) -> float:
+        if encoded.dtype.names:
+            return float(self.predict_value((unpacked(encoded[None]), unit_action[None]))[0, 0])
         return float(self.predict_value(np.concatenate([encoded.ravel(), unit_action])[None])[0, 0])
 
     def _meet(self, env: EnvLike | EnvInfo | gym.vector.VectorEnv) -> None:

@@ -20,7 +20,7 @@ from rlcourse.storage.named_arrays import Arrays, under, unpack
 OldAgent = Any  # Any built-in agent. Which attributes it has depends on the algorithm.
 TABLES = ("table", "counts", "logits", "values", "hindsight_logits", "first_rewards")
 # What a file means by leaving out a setting that was added after it was written, where that is not today's default.
-ABSENT_SETTINGS: Json = {"factored": False, "scale_pixels": False}
+ABSENT_SETTINGS: Json = {"factored": False, "scale_pixels": False, "split_parts": False}
 
 
 def saved_settings(kind: type, saved: Json) -> Json:

@@ -14,7 +14,7 @@ from rlcourse.agents.base.registry import load_presets
 from rlcourse.core.environments.making import EnvInfo, EnvLike
 from rlcourse.core.loop import Actor
 from rlcourse.core.spaces.bounds import Bounds
-from rlcourse.core.spaces.encoding import Encoder
+from rlcourse.core.spaces.parts import make_encoder
 from rlcourse.core.transition import Steps
 from rlcourse.core.user_code import is_own_class
 from rlcourse.errors import RlcourseError, warn
@@ -22,10 +22,13 @@ from rlcourse.nn import as_json, export
 from rlcourse.nn.fast.compiled import Compiled
 from rlcourse.nn.fast.predictor import Predictor
 from rlcourse.nn.fast.weights import Watch
+from rlcourse.nn.inputs import choose_encoder
 from rlcourse.nn.keras_setup import choose_device, require_tensorflow, standard_keras
-from rlcourse.nn.models import Form, Layout, clone, copy_weights, default_model, input_shape, require_fit
+from rlcourse.nn.models import Form, Layout, default_model
 from rlcourse.nn.optimizers import Optimizer, make_optimizer, settings_implied_by
 from rlcourse.nn.own_functions import fitted
+from rlcourse.nn.own_models import clone, copy_weights, require_fit
+from rlcourse.nn.scaling.growth import GrowthWatch
 from rlcourse.nn.scaling.initialization import InitReport, initialize_output
 from rlcourse.nn.scaling.scaler import InitSettings, Network, Scaler
 from rlcourse.nn.scaling.warmup import WarmupActor
@@ -41,9 +44,17 @@ class NeuralAgent(BuiltInAgent):
     """Makes the models, optimisers and compiled update that the settings describe, and runs the warm-up."""
 
     _experience_names: ClassVar[tuple[str, ...]] = ("memory",)
-    _unsaved_names: ClassVar[tuple[str, ...]] = ("networks", "_watches", "_watched_at", "_device", "_building")
+    _unsaved_names: ClassVar[tuple[str, ...]] = (
+        "networks",
+        "_watches",
+        "_watched_at",
+        "_growth",
+        "_device",
+        "_building",
+    )
     update: Compiled  # rl.compiled(self.gradient_step)
     predict: Predictor  # rl.predictor(self.model)
+    _growth: GrowthWatch | None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -100,6 +111,8 @@ class NeuralAgent(BuiltInAgent):
         """Call `gradient_step` for each batch. Every array has the shape (gradient steps, batch size, ...)."""
         if self.updates == self._watched_at:
             self._notice_changes()
+        if self._refit_inputs(batches) and "return" in batches:
+            return  # The returns were worked out by the networks as they were, from inputs that were far too large.
         self.metrics.update(self.update.stacked(batches))
         self.updates += len(batches["action"])
         self._fit_spread(batches)
@@ -132,7 +145,7 @@ class NeuralAgent(BuiltInAgent):
         with standard_keras(self._device):
             model = self._policy_model()
             if isinstance(space := self.env_info.action_space, gym.spaces.Box):
-                model = export.with_bounds(model, self.encode.shape, Bounds(space, type(self).__name__))
+                model = export.with_bounds(model, self.encode, Bounds(space, type(self).__name__))
             if self.encode.shrink > 1:
                 model = export.with_shrinking(model, self.encode)
         if path is not None:
@@ -145,7 +158,7 @@ class NeuralAgent(BuiltInAgent):
         """Return the model that was passed as `name=`, or else a new default one of that `form`."""
         settings = self.settings
         if name in self.own_parts:
-            model = require_fit(self.own_parts[name], name, input_shape(self.encode, form.action_size), form)
+            model = require_fit(self.own_parts[name], name, self.encode, form)
         else:
             layout = Layout(settings.hidden, settings.convolve, settings.init == "scaled", settings.scale_pixels)
             model = default_model(self.encode, form, self.rng, layout)
@@ -157,7 +170,7 @@ class NeuralAgent(BuiltInAgent):
 
     def _target(self, name: str, action_size: int = 0) -> keras.Model:
         network = self.networks[name]
-        network.target = clone(network.model, input_shape(self.encode, action_size))
+        network.target = clone(network.model, self.encode, action_size)
         return network.target
 
     def _optimizer(self, model: keras.Layer, rate_name: str = "learning_rate") -> Optimizer:
@@ -184,7 +197,7 @@ class NeuralAgent(BuiltInAgent):
         self.update = Compiled(self.gradient_step, eager=settings.eager, trusted=trusted, names=self.own_parts)
 
     def _settle(self, tuned: Json, given: Json) -> NetworkSettings:
-        own_models = [part for part in self.own_parts.values() if isinstance(part, keras.Model)]
+        own_models = {name: part for name, part in self.own_parts.items() if isinstance(part, keras.Model)}
         if own_models and not self._saved_settings:  # These two shape the default network.
             tuned = {key: value for key, value in tuned.items() if key not in ("shrink", "dueling")}
         for name, value in given.items():
@@ -199,10 +212,17 @@ class NeuralAgent(BuiltInAgent):
         if self._saved_settings:  # This may be another computer.
             implied["device"] = "cpu" if tuned.get("device") == "cpu" else "auto"
         settings = super()._settle(tuned | implied, given)
-        self.encode = Encoder(self.env_info.observation_space, settings.shrink)
-        self._device = self._device_for(settings, [model for model in own_models if model.weights])
+        self._device = self._device_for(settings, [model for model in own_models.values() if model.weights])
         self._building.enter_context(standard_keras(self._device))
+        action_size = self._critics_action_size() if own_models else 0
+        split = settings.split_parts and not getattr(settings, "normalize_observations", False)
+        space = self.env_info.observation_space
+        self.encode = choose_encoder(space, settings.shrink, own_models, action_size, split=split)
         return settings
+
+    def _critics_action_size(self) -> int:
+        """How many numbers of action the critics take after the observation."""
+        return 0
 
     def _device_for(self, settings: NetworkSettings, own_models: list[keras.Model]) -> str:
         if own_models:  # One compiled call needs all its variables on one device, so ours go where the user's are.
@@ -210,8 +230,9 @@ class NeuralAgent(BuiltInAgent):
             if settings.device != "auto" and settings.device.upper() not in device:
                 raise RlcourseError(f"Your model is on {device}. Leave out device=, or build it under tf.device.")
             return device
-        sides = [self.encode.shape[axis] for axis in self.encode.image_axes or ()]
-        is_large = min(sides, default=0) >= LARGE_IMAGE or sorted([0, 0, *settings.hidden])[-2] >= LARGE_LAYER
+        parts = make_encoder(self.env_info.observation_space, settings.shrink, split=settings.split_parts).leaves()
+        sides = [min(part.shape[axis] for axis in part.image_axes) for part in parts if part.image_axes]
+        is_large = max(sides, default=0) >= LARGE_IMAGE or sorted([0, 0, *settings.hidden])[-2] >= LARGE_LAYER
         return choose_device(settings.device, is_large=is_large)
 
     def _adapted(self, own: Function, ours: Function) -> Function:
@@ -221,7 +242,7 @@ class NeuralAgent(BuiltInAgent):
         return Actor
 
     def _policy_model(self) -> keras.Model:
-        return clone(self.model, self.encode.shape)
+        return clone(self.model, self.encode)
 
     # Target networks follow weights that were set by the warm-up, or by the user.
 
@@ -234,7 +255,18 @@ class NeuralAgent(BuiltInAgent):
         if self.scaler.scheme == "scaled" and "model" not in self.own_parts:
             self.best_weights = None  # They are from before any learning, and in no particular units.
 
+    def _refit_inputs(self, batches: Arrays) -> bool:
+        """Widen the scaling of any feature that has outgrown it. Return whether that changed the networks' outputs."""
+        if self._growth is None:
+            models = [model for network in self.networks.values() if network.is_default for model in network.both]
+            self._growth = GrowthWatch(models, self.encode)
+        reports, changed = self._growth.fit(batches)
+        if reports:
+            self.scaler.reports.append(InitReport("scaled", self.steps, tuple(reports)))
+        return changed
+
     def _watch_models(self) -> None:
+        self._growth = None  # It is made again, from the weights as they then are.
         self._watched_at = self.updates
         self._watches = [(n, Watch(n.model), Watch(n.target)) for n in self.networks.values() if n.target is not None]
 

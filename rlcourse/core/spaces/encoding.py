@@ -1,11 +1,12 @@
 """Translating an environment's observations into a network's inputs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import DTypeLike
 
 from rlcourse.core.spaces.batches import Batch, outside, parts, stack, unstack
 from rlcourse.core.spaces.images import SMALLEST_SIDE, image_axes, shrunk
@@ -26,7 +27,7 @@ class Encoder:
         self.space = space
         self._is_array = isinstance(space, spaces.Box | spaces.MultiBinary)
         self.shape: tuple[int, ...] = (space.shape or (1,)) if self._is_array else (spaces.flatdim(space),)
-        self.dtype = np.uint8 if self._is_array and space.dtype in (np.uint8, bool) else np.float32
+        self.dtype: DTypeLike = np.uint8 if self._is_array and space.dtype in (np.uint8, bool) else np.float32
         self.image_axes = axes = image_axes(self.shape, self.dtype)
         self.full_shape, self.shrink = self.shape, shrink if axes and space.dtype == np.uint8 else 1
         if axes and self.shrink > 1:
@@ -54,6 +55,14 @@ class Encoder:
         if self.image_axes and self.shrink > 1:
             return shrunk(encoded, self.image_axes, self.shrink)
         return self._finite(encoded)
+
+    def for_each(self, make: Callable[["Encoder"], object]) -> object:
+        """Return what `make` gives for each of a network's inputs, nested as they are. Here there is only one."""
+        return make(self)
+
+    def leaves(self) -> list["Encoder"]:
+        """Return the encoder of each of a network's inputs."""
+        return [self]
 
     def _finite(self, encoded: np.ndarray) -> np.ndarray:
         if self.dtype is np.uint8:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from rlcourse.core.spaces.parts import unpacked
 from rlcourse.errors import RlcourseError
 
 Arguments = tuple[tuple[object, ...], dict[str, object]]  # Positional and keyword, for one gradient step.
@@ -47,7 +48,15 @@ def from_call(positional: tuple[object, ...], keywords: dict[str, object]) -> li
 
 
 def from_stacked(batches: Mapping[str, np.ndarray]) -> Rows:
-    return Rows(((dict.fromkeys(batches, 0),), {}), [_typed(column) for column in batches.values()])
+    return _rows(((dict.fromkeys(batches, 0),), {}), list(batches.values()))
+
+
+def _rows(example: object, columns: list[np.ndarray]) -> Rows:
+    if any(column.dtype.names for column in columns):  # Each part of an observation becomes a column of its own.
+        arguments = _rebuilt(example, map(unpacked, columns).__next__)
+        example = _rebuilt(arguments, lambda: 0)
+        columns = _leaves(example, arguments)  # type: ignore[assignment]
+    return Rows(example, [_typed(column) for column in columns])  # type: ignore[arg-type]
 
 
 def _stacked(calls: list[Arguments]) -> Rows:
@@ -55,8 +64,8 @@ def _stacked(calls: list[Arguments]) -> Rows:
     first = calls[0][0][0] if calls[0][0] else None
     if isinstance(first, Mapping) and any(call[0][0].keys() != first.keys() for call in calls):  # type: ignore[attr-defined]
         raise ValueError("the batches have different keys")
-    columns = [_typed(np.array(column)) for column in zip(*(_leaves(example, call) for call in calls), strict=True)]
-    return Rows(example, columns or [np.zeros(len(calls), np.float32)])  # type: ignore[arg-type]
+    columns = [np.array(column) for column in zip(*(_leaves(example, call) for call in calls), strict=True)]
+    return _rows(example, columns or [np.zeros(len(calls), np.float32)])
 
 
 def _leaves(example: object, value: object) -> list[object]:

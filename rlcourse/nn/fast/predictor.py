@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from rlcourse.core.seeds import global_generators
+from rlcourse.core.spaces.parts import unpacked
 from rlcourse.core.user_code import describe_error
 from rlcourse.errors import RlcourseError, warn
 from rlcourse.nn.fast import weights
@@ -53,18 +54,21 @@ class Predictor:
 
     def __call__(self, batch: Nested) -> Nested:
         form: object
+        if type(batch) is np.ndarray and batch.dtype.names:
+            batch = unpacked(batch)
         if type(batch) is not np.ndarray and (self._several_inputs or isinstance(batch, dict | tuple)):
             inputs = keras.tree.map_structure(partial(np.asarray, dtype=np.float32), batch)
             arrays = keras.tree.flatten(inputs)
+            size = max(array.size for array in arrays)
             form = [array.shape[1:] for array in arrays], sorted(inputs) if isinstance(inputs, dict) else None
         else:
             inputs = np.asarray(batch, np.float32)
-            arrays, form = [inputs], inputs.shape[1:]
+            arrays, form, size = [inputs], inputs.shape[1:], inputs.size
         if form != self._form or self._is_outdated():
             outputs = self._examine(inputs, form)
             if self._mirror is None:
                 return outputs  # A second call would move a stateful model on.
-        if self._mirror is None or arrays[0].size > self._mirror_limit:
+        if self._mirror is None or size > self._mirror_limit:
             return self._packed(self._in_keras(inputs, arrays))
         if self._version != weights.version:
             self._catch_up(self._mirror)

@@ -8,12 +8,31 @@ import numpy as np
 
 from rlcourse.core.spaces.batches import parts
 from rlcourse.core.spaces.encoding import Encoder
+from rlcourse.core.spaces.parts import PartsEncoder, fields
 from rlcourse.nn.scaling import layers
 from rlcourse.nn.scaling.initialization import LayerReport
+
+VECTOR = "other_parts"  # The name of the layers that take all the parts which have none of their own.
+
+
+def has_own_layers(part: Encoder) -> bool:
+    """Is this part of an observation an image or a board?"""
+    return bool(part.image_axes or layers.board_layers(part.space))
+
+
+def branch_name(index: int) -> str:
+    return f"part_{index}"
+
+
+def vector_parts(encoder: Encoder) -> list[bool]:
+    """Say of each of the encoder's leaves whether it belongs to the vector."""
+    return [not has_own_layers(leaf) for leaf in encoder.leaves()] if isinstance(encoder, PartsEncoder) else [True]
 
 
 def set_inputs(name: str, model: keras.Model, observations: np.ndarray, encoder: Encoder) -> list[LayerReport]:
     """Set a default model's first layer from encoded observations."""
+    if isinstance(encoder, PartsEncoder):
+        return _set_parts(name, model, observations, encoder)
     if first := layers.find(model, layers.PIXELS):
         mean, spread = pixel_statistics(observations, encoder.space)
     elif first := layers.find(model, layers.OBSERVATIONS):
@@ -22,6 +41,20 @@ def set_inputs(name: str, model: keras.Model, observations: np.ndarray, encoder:
         return []
     layers.set_observation_scaling(first, mean, spread)
     return [LayerReport(f"{name}/{first.name}", None, None, f"means {_brief(mean)}, spreads {_brief(spread)}")]
+
+
+def _set_parts(name: str, model: keras.Model, observations: np.ndarray, encoder: Encoder) -> list[LayerReport]:
+    reports, spaces, columns = [], [], []
+    for index, (part, seen) in enumerate(zip(encoder.leaves(), fields(observations))):
+        if has_own_layers(part):
+            reports += set_inputs(f"{name}/{branch_name(index)}", model.get_layer(branch_name(index)), seen, part)
+        else:
+            spaces.append(part.space)
+            columns.append(seen.reshape(len(seen), -1))
+    if spaces:
+        joined = Encoder(gym.spaces.Tuple(spaces))
+        reports += set_inputs(f"{name}/{VECTOR}", model.get_layer(VECTOR), np.concatenate(columns, axis=1), joined)
+    return reports
 
 
 def observation_statistics(encoded: np.ndarray, encoder: Encoder, size: int) -> tuple[np.ndarray, np.ndarray]:

@@ -28,6 +28,8 @@ def scale_model(
     """
     if not isinstance(model, keras.Model) or not model.built:
         raise RlcourseError("Expected a Keras model with weights. Start it with keras.Input, or call it once.")
+    if len(getattr(model, "inputs", None) or ()) > 1:
+        raise RlcourseError("scale_model needs a model with one input. Start each of yours with a scaling layer.")
     encoder = Encoder(describe(env).observation_space)
     shape = tuple(model.input_shape[1:]) if hasattr(model, "input_shape") else encoder.shape
     transitions = random_steps(env, "scaled", steps, resolve_seed(seed))
