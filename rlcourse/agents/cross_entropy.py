@@ -222,4 +222,4 @@ class CrossEntropy(NeuralAgent):
     def _policy_model(self) -> keras.Model:
         if self.table is not None:
             raise RlcourseError("This policy is a table, agent.table. For a network to export, pass table=False.")
-        return scoring_each_action(super()._policy_model(), self.distribution, self.encode.shape)
+        return scoring_each_action(super()._policy_model(), self.distribution, self.encode)

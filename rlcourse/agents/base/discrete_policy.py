@@ -8,10 +8,13 @@ from rlcourse.agents.base.neural import NeuralAgent
 from rlcourse.agents.categorical import Categorical
 from rlcourse.agents.factored import Factored, ListedFactored
 from rlcourse.core.spaces.components import Components
+from rlcourse.core.spaces.encoding import Encoder
 from rlcourse.core.spaces.indexing import Indexer, discrete_actions
 from rlcourse.core.spaces.legal import MAX_ACTIONS
 from rlcourse.errors import RlcourseError
-from rlcourse.nn.models import Form, input_shape, require_fit
+from rlcourse.nn.inputs import symbolic_inputs
+from rlcourse.nn.models import Form
+from rlcourse.nn.own_models import require_fit
 
 FACTORED = "Give each component of an action its own softmax. False has one output for each combination."
 
@@ -27,11 +30,11 @@ def discrete_policy(agent: NeuralAgent, factored: bool, *functions: Callable) ->
     return Categorical(discrete_actions(space, type(agent).__name__), *functions)
 
 
-def scoring_each_action(model: keras.Model, distribution: object, shape: tuple[int, ...]) -> keras.Model:
+def scoring_each_action(model: keras.Model, distribution: object, encoder: Encoder) -> keras.Model:
     """Return a model with a score for each whole action, if they can be listed."""
     if not isinstance(distribution, ListedFactored):
         return model
-    inputs = keras.Input(shape)
+    inputs = symbolic_inputs(encoder)
     adding = keras.layers.Dense(distribution.actions.count, use_bias=False, trainable=False)
     outputs = adding(model(inputs))
     adding.set_weights([distribution.membership])
@@ -42,7 +45,7 @@ def _own_model_gives(agent: NeuralAgent, outputs: int) -> bool:
     if "model" not in agent.own_parts:
         return False
     try:
-        require_fit(agent.own_parts["model"], "model", input_shape(agent.encode, 0), Form(outputs))
+        require_fit(agent.own_parts["model"], "model", agent.encode, Form(outputs))
     except RlcourseError:
         return False
     return True

@@ -106,7 +106,7 @@ class OnPolicyAgent(NeuralAgent):
         descend(self.optimizer, tape, loss, self.policy)
 
     def _policy_model(self) -> keras.Model:
-        return scoring_each_action(super()._policy_model(), self.distribution, self.encode.shape)
+        return scoring_each_action(super()._policy_model(), self.distribution, self.encode)
 
     def probabilities(self, observation: Observation) -> np.ndarray:
         """Return the probability of each action."""
