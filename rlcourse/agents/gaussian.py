@@ -39,6 +39,16 @@ def means_and_log_stds(outputs: Tensor) -> tuple[Tensor, Tensor]:
     return means, tf.clip_by_value(spreads + LOG_STD_AT_ZERO, LOWEST_LOG_STD, HIGHEST_LOG_STD)
 
 
+def overshoot(outputs: Tensor) -> Tensor:
+    """Return a penalty, (batch,), for means far out on the tanh and deviations above 1.
+
+    Out there all samples give the same action, so no reward holds the outputs back, and they drift until they overflow.
+    """
+    means, spreads = tf.split(outputs, 2, axis=1)
+    excess = tf.concat([tf.abs(means) - 2.0, spreads + LOG_STD_AT_ZERO], axis=1)
+    return 0.01 * tf.reduce_sum(tf.square(tf.nn.relu(excess)), axis=1)
+
+
 class Drawn(np.ndarray):
     """An action that remembers the u that it came from. A tanh near 1, or rounding, cannot be undone."""
 

@@ -13,10 +13,14 @@ from tensorflow import Tensor
 from rlcourse.agents.actor_critic import value_loss
 from rlcourse.agents.base.neural import Tensors
 from rlcourse.agents.base.on_policy import OnPolicyAgent, OnPolicySettings
+from rlcourse.agents.gaussian import Gaussian, overshoot
 from rlcourse.core.settings import setting
 from rlcourse.core.transition import Steps
+from rlcourse.errors import RlcourseError
 from rlcourse.memory.rollouts import Rollout
 from rlcourse.storage.named_arrays import Arrays
+
+LEAP = 3.0  # The most that a log-probability counts as having risen, since its exponential could overflow.
 
 
 def td_errors(
@@ -65,6 +69,8 @@ class PPOSettings(OnPolicySettings):
     entropy_weight: float = setting(0.0, "How much the policy is paid to stay undecided.")
     normalize_advantages: bool = setting(True, "Give each round's advantages mean 0 and deviation 1.")
     share_layers: bool = setting(False, "Give the default actor and critic all their hidden layers in common.")
+    recurrent: bool = setting(False, "Give the networks a memory of the episode so far, in a GRU.")
+    sequence_length: int = setting(32, "Steps that a recurrent network's gradient goes back through, at most.", low=1)
 
 
 class PPO(OnPolicyAgent):
@@ -82,8 +88,12 @@ class PPO(OnPolicyAgent):
     value_loss = staticmethod(value_loss)
 
     def _build(self) -> None:
-        self._build_networks(self.settings.update_every, share_layers=self.settings.share_layers)
-        self.memory = Rollout(self.encode, self.distribution.taken, None)
+        settings = self.settings
+        length = settings.sequence_length if settings.recurrent else 0
+        if length and min(settings.batch_size, settings.update_every) % length:
+            raise RlcourseError(f"A recurrent agent's batch_size must be a multiple of sequence_length, {length}.")
+        self._build_networks(settings.update_every, share_layers=settings.share_layers, sequence_length=length)
+        self.memory = Rollout(self.encode, self.wiring.taken, None)
 
     def learn_many(self, steps: Steps) -> None:
         if self.spent_on_warmup(steps):  # Random steps say nothing about the policy's gradient.
@@ -94,11 +104,11 @@ class PPO(OnPolicyAgent):
 
     def _learn_from(self, rollout: Arrays) -> None:
         settings = self.settings
-        rewards, terminated, truncated = rollout.pop("reward"), rollout.pop("terminated"), rollout.pop("truncated")
-        rollout["old_outputs"], values = self.predict_both(rollout["observation"])
-        next_values, last_seen = np.roll(values, -1), rollout.pop("next_observation")[truncated]
-        if len(last_seen):  # After any other step, the next observation is the next row's.
-            next_values[truncated] = self.predict_value(last_seen)[:, 0]
+        rewards, terminated, truncated = rollout["reward"], rollout["terminated"], rollout["truncated"]
+        rollout["old_outputs"], values = self.wiring.predict(rollout)
+        next_values = np.roll(values, -1)  # The next observation is the next row's, unless we stopped watching.
+        if truncated.any():
+            next_values[truncated] = self.wiring.next_values(rollout, truncated)
         errors = self.td_errors(rewards, values, next_values, terminated, settings.gamma)
         errors = self._require_shape("td_errors", errors, rewards.shape)
         advantages = self.gae(errors, terminated | truncated, settings.gamma, settings.gae_lambda)
@@ -108,11 +118,14 @@ class PPO(OnPolicyAgent):
         if settings.normalize_advantages:
             advantages = (advantages - advantages.mean()) / (advantages.std() or 1.0)
         rollout["advantage"] = advantages
+        for key in ("reward", "terminated", "truncated", "next_observation"):
+            del rollout[key]
 
         # Each epoch shuffles the steps and deals them into batches. Any left over sit that epoch out.
         size = min(settings.batch_size, settings.update_every)
         dealt = settings.update_every // size * size
-        rows = np.reshape([self.rng.permutation(len(rewards))[:dealt] for _ in range(settings.epochs)], (-1, size))
+        epochs = [self.wiring.shuffled(len(rewards), self.rng)[:dealt] for _ in range(settings.epochs)]
+        rows = np.reshape(epochs, (-1, size))
         self.take_gradient_steps({key: column.take(rows, axis=0) for key, column in rollout.items()})
 
     def gradient_step(self, batch: Tensors) -> Tensors:
@@ -122,13 +135,16 @@ class PPO(OnPolicyAgent):
         advantages = batch["advantage"] if settings.normalize_advantages else batch["advantage"] / self.spread
         old_log_probabilities = distribution.log_probability(batch["old_outputs"], batch)
         with tf.GradientTape(persistent=True) as tape:
-            outputs, values = self.outputs_and_values(batch)
+            outputs, values = self.wiring(batch)
             values /= self.spread
             critic_loss = tf.reduce_mean(self.value_loss(values, returns)) + sum(self.critic.losses)
-            ratios = self.probability_ratio(distribution.log_probability(outputs, batch), old_log_probabilities)
+            log_probabilities = tf.minimum(distribution.log_probability(outputs, batch), old_log_probabilities + LEAP)
+            ratios = self.probability_ratio(log_probabilities, old_log_probabilities)
             losses = self.clipped_loss(ratios, advantages, tf.constant(settings.clip_range))
             entropy = tf.reduce_mean(distribution.entropy(outputs, batch))
             actor_loss = tf.reduce_mean(losses) - settings.entropy_weight * entropy + sum(self.policy.losses)
+            if isinstance(distribution, Gaussian):
+                actor_loss += tf.reduce_mean(overshoot(outputs))
         self.descend_both(tape, actor_loss, critic_loss)
 
         clipped = tf.reduce_mean(tf.cast(tf.abs(ratios - 1.0) > settings.clip_range, tf.float32))

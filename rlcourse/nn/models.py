@@ -15,7 +15,6 @@ from rlcourse.nn.scaling import layers as scaling
 from rlcourse.nn.scaling.inputs import VECTOR, branch_name, has_own_layers
 from rlcourse.nn.structure import DUELING
 
-VALUE_HEAD = "value_head"
 LARGEST_PLAIN_BOARD = 10  # A larger one gets a convolution.
 
 
@@ -144,16 +143,3 @@ def _dense(units: int, activation: str | None, rng: np.random.Generator) -> kera
 
 def _initializer(rng: np.random.Generator) -> keras.Initializer:
     return keras.initializers.GlorotUniform(seed=int(rng.integers(2**31)))
-
-
-def critic_beside(policy: keras.Model, rng: np.random.Generator, *, scaled: bool) -> tuple[keras.Model, keras.Model]:
-    """Return a critic that has a default policy's hidden layers, and a model that gives the outputs of both."""
-    if isinstance(policy, keras.Sequential):
-        features = inputs = keras.Input(policy.input_shape[1:])
-        for layer in policy.layers[:-1]:
-            features = layer(features)
-    else:
-        inputs, features = policy.input, policy.layers[-1].input
-    values = keras.layers.Dense(1, kernel_initializer=_initializer(rng), name=VALUE_HEAD)(features)
-    values = scaling.value_layer()(values) if scaled else values
-    return keras.Model(inputs, values), keras.Model(inputs, [policy.layers[-1](features), values])
