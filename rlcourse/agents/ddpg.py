@@ -47,6 +47,7 @@ def actor_loss(values: Tensor) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class DDPGSettings(ReplaySettings):
+    gamma: float = setting(0.99, "The discount: what a reward one step later is worth.", high=1)
     learning_rate: float = setting(1e-3, "The step size for the actor.")
     critic_learning_rate: float = setting(2e-3, "The step size for the critic.")
     tau: float = setting(0.01, "How far the targets move toward the networks in an update.", high=1)

@@ -59,6 +59,7 @@ def temperature_loss(log_temperature: Tensor, log_probabilities: Tensor, target_
 
 @dataclass(frozen=True, kw_only=True)
 class SACSettings(ReplaySettings):
+    gamma: float = setting(0.99, "The discount: what a reward one step later is worth.", high=1)
     learning_rate: float = setting(1e-3, "The step size for the actor.")
     critic_learning_rate: float = setting(2e-3, "The step size for the critics.")
     tau: float = setting(0.01, "How far the targets move toward the critics in an update.", high=1)

@@ -32,7 +32,7 @@ class BuiltInAgent(Agent):
     functions: ClassVar[tuple[Function, ...]] = ()  # The static methods.
     _equations: ClassVar[dict[str, Function]] = {}  # The same, by attribute.
     components: ClassVar[tuple[str, ...]] = ()  # Keywords that take an object: a model, a memory.
-    presets: ClassVar[dict[str, Json]] = {}  # Tuned settings by env id, in which * matches anything.
+    presets: ClassVar[dict[str, Json]] = {}  # Tuned settings by env ids, in which * matches anything.
     _saved_settings: Json | None = None  # `load` sets these, to take the place of the preset's.
     _fixed: frozenset[str] = frozenset()  # The settings and functions, once the agent is built.
 
@@ -60,7 +60,7 @@ class BuiltInAgent(Agent):
         self.missing_parts: list[str] = []  # The user's own code, which a saved file cannot hold.
 
         env_id = (self.env_info.id or "") if preset else ""
-        matching = [table for pattern, table in self.presets.items() if fnmatchcase(env_id, pattern)]
+        matching = [table for patterns, table in self.presets.items() if _matches(env_id, patterns)]
         tuned = {key: value for table in matching for key, value in table.items() if key != "train"}
         for kind in filter(is_own_class, self.Settings.__mro__):  # A variant's own defaults beat its parent's presets.
             tuned = {key: value for key, value in tuned.items() if key not in vars(kind)}
@@ -148,6 +148,10 @@ class BuiltInAgent(Agent):
             elif value is not None and value is not defaults.get(key):
                 own[key] = value
         return own, settings
+
+
+def _matches(env_id: str, patterns: str) -> bool:
+    return any(fnmatchcase(env_id, pattern) for pattern in patterns.split())
 
 
 def _signature(kind: type[BuiltInAgent]) -> inspect.Signature:

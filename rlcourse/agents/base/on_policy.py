@@ -60,7 +60,9 @@ class OnPolicyAgent(NeuralAgent):
         space = self.env_info.action_space
         self.distribution: Categorical | Factored | Gaussian
         if isinstance(space, gym.spaces.Box):
-            self.distribution = Gaussian(Bounds(space, type(self).__name__), self.gaussian_log_probability, self.gaussian_entropy)
+            self.distribution = Gaussian(
+                Bounds(space, type(self).__name__), self.gaussian_log_probability, self.gaussian_entropy
+            )
         else:
             functions = self.sample_action, self.log_probability, self.entropy
             self.distribution = discrete_policy(self, self.settings.factored, *functions)
@@ -84,9 +86,7 @@ class OnPolicyAgent(NeuralAgent):
 
     def _recurrent(self, length: int) -> Recurrent:
         if self.own_parts.keys() & {"model", "critic"} or self.settings.init not in ("scaled", "keras"):
-            raise RlcourseError(
-                "recurrent=True makes its own networks. Leave out model=, critic= and init=."
-            )
+            raise RlcourseError("recurrent=True makes its own networks. Leave out model=, critic= and init=.")
         features = self._model("model", Form(RECURRENT_UNITS))
         wiring = Recurrent(self, features, length)
         self.policy = self.networks["model"].model = wiring.policy

@@ -61,7 +61,8 @@ class Overlay:
         self._actions = Indexer(env.action_space)
         self._names = _names(env, self._actions, action_names)
         offered = [name for name in _TITLES if self._names and callable(getattr(source, name, None))]
-        self._method = offered[0] if offered else ""
+        remembers = getattr(getattr(source, "settings", None), "recurrent", False)  # One observation is not enough.
+        self._method = offered[0] if offered and not remembers else ""
         self._scores = getattr(source, self._method, None)
 
     def note(self, step: Transition, total_reward: float) -> Note:
