@@ -128,12 +128,15 @@ def playing(agent: "Agent", env: gym.Env, seed: int) -> Iterator[None]:
 
 
 def works_in_arrays(agent: object, method: str) -> bool:
-    """Of `act` and `act_many`, or `learn` and `learn_many`, is the second the one that was written last?
+    """Can `act_many` stand in for `act`, or `learn_many` for `learn`?
 
-    A subclass that overrides only `act` must be asked row by row, though its parent could do many at once.
+    Not if a subclass has since overridden `act`, nor if a variant of a built-in agent has at any point.
     """
-    for holder in (agent, *type(agent).__mro__):
-        names = getattr(holder, "__dict__", {})
-        if method in names or f"{method}_many" in names:
-            return f"{method}_many" in names and names.get("__module__") != "rlcourse.core.agent"
-    return False
+    holders = [getattr(holder, "__dict__", {}) for holder in (agent, *type(agent).__mro__)]
+    holders = [names for names in holders if names.get("__module__") != "rlcourse.core.agent"]
+    singles = [place for place, names in enumerate(holders) if method in names]
+    manys = [place for place, names in enumerate(holders) if f"{method}_many" in names]
+    if not (singles and manys):
+        return bool(manys)
+    is_variant = holders[manys[-1]].get("__module__", "").startswith("rlcourse.")
+    return manys[0] <= singles[0] and not is_variant

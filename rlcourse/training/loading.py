@@ -10,7 +10,7 @@ from rlcourse.agents.base.builtin import BuiltInAgent
 from rlcourse.agents.base.earlier_formats import migrate, saved_settings
 from rlcourse.agents.base.registry import agent_class
 from rlcourse.core.agent import Agent
-from rlcourse.core.environments.making import EnvInfo, EnvLike, make_env
+from rlcourse.core.environments.making import EnvInfo, EnvLike, describe, make_env
 from rlcourse.core.saving.contents import fill, value_of
 from rlcourse.core.seeds import global_generators_kept
 from rlcourse.core.spaces.as_json import space_from_json
@@ -146,7 +146,7 @@ def _env_for(saved: Json, env: EnvLike | None) -> EnvLike | EnvInfo:
             return env
     has_spaces = saved["observation_space"] and saved["action_space"]
     if env is not None and (saved.get("class") or not has_spaces):
-        return make_env(env)
+        return describe(env) if isinstance(env, gym.vector.VectorEnv) else make_env(env)
     if not has_spaces:
         raise RlcourseError("This agent's env has a kind of space that a file cannot hold. Pass env=... too.")
     spaces = space_from_json(saved["observation_space"]), space_from_json(saved["action_space"])

@@ -29,6 +29,7 @@ class Options:
     tensorboard: bool = False
     num_envs: Any = 1
     minutes: float | None = None
+    has_eval_env: bool = False
 
     def __post_init__(self) -> None:
         self.given = {name for name, value in vars(self).items() if value is not None}

@@ -75,6 +75,8 @@ def resume(
             history.to_csv(path.with_name("history.csv"))
             history.to_csv(path.with_name("evaluations.csv"), evaluations=True)
         return learner
+    if options.has_eval_env and options.eval_every and eval_env is None:
+        raise RlcourseError("This run was evaluated in an env of its own. Pass it again, as eval_env=....")
     if changed := [name for name, version in versions().items() if saved["versions"].get(name) != version]:
         warn(f"The run began with another {', '.join(changed)}, so it may not match an unbroken one exactly.")
     resumed = Resumed(metrics, saved.get("global_generators"))

@@ -71,7 +71,7 @@ def train(
         steps, episodes, max_steps, eval_every, eval_episodes, target_return, keep_best, seed, num_envs=num_envs
     )
     options.log_every, options.save_every, options.tensorboard = log_every, save_every, tensorboard
-    options.minutes = minutes
+    options.minutes, options.has_eval_env = minutes, eval_env is not None
     if tensorboard and out is None:
         raise RlcourseError("TensorBoard's files go in the run's folder. Pass out=... too.")
     folder = None if out is None else Path(out).expanduser()

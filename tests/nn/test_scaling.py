@@ -147,3 +147,18 @@ def test_scale_model_gives_a_users_model_the_same():
         return log.taken
 
     assert actions(1.0, 1.0) == actions(64.0, 2.0**-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("SAC", {}), ("PPO", {"share_layers": True}), ("PPO", {"recurrent": True})]
+)
+def test_widening_a_critic_of_images_changes_no_value(name, options):
+    env = AnySpaces(spaces.Box(0, 255, (6, 6, 2), np.uint8), spaces.Box(-1, 1, (1,)))
+    critic = getattr(rl, name)(env, seed=0, **options).networks["critic"].model
+    given = [np.full((1, *tensor.shape[1:]), 50, np.float32) for tensor in critic.inputs]
+    given = given if len(given) > 1 else given[0]
+    for weight in critic.trainable_weights:
+        weight.assign(weight + 0.01)
+    before = critic(given)
+    scaling.widen(critic, 4)
+    np.testing.assert_allclose(critic(given), before, rtol=1e-5)

@@ -188,3 +188,25 @@ def test_async_workers_are_seeded_and_evaluations_have_their_attributes():
         vector.close()
     assert histories[0].returns == histories[1].returns and len(set(histories[0].returns)) == 10
     assert histories[0].eval_returns[-1] == pytest.approx(7, abs=0.01)
+
+
+def test_a_variants_act_is_not_skipped_for_a_subclasses_act_many():
+    class Left(rl.DQN):
+        def act(self, observation, **options):
+            return 0
+
+    class Batched(Left):
+        def act_many(self, observations, legal=None, *, explore=False):
+            return super().act_many(observations, legal, explore=explore)
+
+    agent = Batched("CartPole-v1", seed=0)
+    assert set(rl.rollout(agent, "CartPole-v1", seed=0, explore=True).actions) == {0}
+    with pytest.raises(rl.RlcourseError, match="code of its own"):
+        agent.export()
+
+
+def test_resuming_needs_the_evaluation_env_again(tmp_path):
+    rl.train(rl.QLearning(LAKE, seed=0), LAKE, steps=50, eval_env=LAKE, out=tmp_path)
+    with pytest.raises(rl.RlcourseError, match="eval_env"):
+        rl.resume(tmp_path, steps=100)
+    assert rl.resume(tmp_path, steps=100, eval_env=LAKE).steps == 100

@@ -1,18 +1,22 @@
 """The housekeeping that agents with networks share, so that an algorithm's file holds only the algorithm."""
 
+import copy
 import dataclasses
 from contextlib import ExitStack
 from typing import ClassVar
 
 import gymnasium as gym
 import keras
+import numpy as np
 from tensorflow import Tensor
 
 from rlcourse.agents.base.builtin import BuiltInAgent, Function
 from rlcourse.agents.base.network_settings import NetworkSettings
 from rlcourse.agents.base.registry import load_presets
+from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvInfo, EnvLike
 from rlcourse.core.loop import Actor
+from rlcourse.core.spaces.batches import stack
 from rlcourse.core.spaces.bounds import Bounds
 from rlcourse.core.spaces.parts import make_encoder
 from rlcourse.core.transition import Steps
@@ -140,6 +144,7 @@ class NeuralAgent(BuiltInAgent):
 
         It gives a score for each action, of which the highest is best, or else the continuous action itself.
         """
+        self._require_usual_actions()
         if any(self._wrapper_statistics.values()):
             warn("The exported model needs observations as NormalizeObservation scaled them. Train without it.")
         with standard_keras(self._device):
@@ -151,6 +156,23 @@ class NeuralAgent(BuiltInAgent):
         if path is not None:
             export.write_model(model, path)
         return model
+
+    def _require_usual_actions(self) -> None:
+        """An export holds only the network, so it would lose whatever a variant does to the network's choice."""
+        variants = [kind for kind in type(self).__mro__ if is_own_class(kind)]
+        if not any(name in vars(holder) for holder in (self, *variants) for name in ("act", "act_many")):
+            return
+        original: type[Agent] = next(k for k in type(self).__mro__ if "act_many" in vars(k) and k not in variants)
+        space = copy.deepcopy(self.env_info.observation_space)
+        space.seed(0)
+        for observation in (space.sample() for _ in range(100)):
+            with self.aside(0):
+                pair = self.act(observation), original.act_many(self, stack(space, [observation]))[0]
+            if not np.allclose(*(gym.spaces.flatten(self.env_info.action_space, action) for action in pair)):
+                raise RlcourseError(
+                    f"{type(self).__name__} chooses actions with code of its own, which a Keras model cannot hold. "
+                    "Use agent.save, or agent.model.save for the network alone."
+                )
 
     # Building.
 

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from rlcourse.agents.base.neural import Tensors
-from rlcourse.agents.base.wiring import Separate, value_head
+from rlcourse.agents.base.wiring import Separate, inputs_of, value_head
 from rlcourse.core.loop import Actor
 from rlcourse.core.transition import Action, Legal, Observation, Transition
 from rlcourse.errors import RlcourseError
@@ -60,7 +60,7 @@ class Recurrent(Separate):
         self._predict_core = Predictor(core, eager=agent.settings.eager)
 
         # Each takes the observation and the state.
-        seen = features.inputs[0] if len(features.inputs) == 1 else features.input
+        seen = inputs_of(features)
         after = self._gru(keras.layers.Reshape((1, self.units))(features.outputs[0]), initial_state=before)
         joined = keras.layers.Concatenate()([features.outputs[0], after])
         self.policy = keras.Model([seen, before], [self._actor_head(joined), after])

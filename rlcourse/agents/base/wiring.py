@@ -59,7 +59,7 @@ class Shared(Separate):
         super().__init__(agent)
         policy = agent.policy
         self._head, values = value_head(policy.layers[-1].input, agent)
-        self.critic = keras.Model(policy.inputs[0] if len(policy.inputs) == 1 else policy.input, values)
+        self.critic = keras.Model(inputs_of(policy), values)
         self._both = keras.Model(self.critic.input, [policy.outputs[0], values])
         self._predict = Predictor(self._both, eager=agent.settings.eager)
 
@@ -80,6 +80,10 @@ class Shared(Separate):
             halves = self._both(seen[:middle], training=True), self._both(seen[middle:], training=True)
             outputs, values = (tf.concat(pair, axis=0) for pair in zip(*halves))
         return outputs, values[:, 0]
+
+
+def inputs_of(model: keras.Model) -> keras.KerasTensor:
+    return model.inputs[0] if isinstance(model, keras.Sequential) else model.input
 
 
 def value_head(features: keras.KerasTensor, agent: "OnPolicyAgent") -> tuple[keras.Layer, keras.KerasTensor]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from rlcourse.core.transition import Transition
 from rlcourse.nn.scaling.warmup import observed_returns
-from rlcourse.nn.structure import all_layers
+from rlcourse.nn.structure import all_layers, output_layers
 from rlcourse.storage.named_arrays import Arrays
 
 # The layers' names.
@@ -98,5 +98,5 @@ def widen(model: keras.Model, factor: float) -> None:
     scaling = find(model, VALUES)
     assert scaling is not None
     scaling.gamma.assign(scaling.gamma * factor)
-    output = [layer for layer in all_layers(model) if isinstance(layer, keras.layers.Dense)][-1]
+    output = output_layers(model)[0][0]
     output.set_weights([weight / factor for weight in output.get_weights()])
