@@ -62,6 +62,8 @@ from .training.evaluation import evaluate as evaluate
 from .training.evaluation import rollout as rollout
 from .training.history import History as History
 from .training.loading import load as load
+from .training.matches import Match as Match
+from .training.matches import match as match
 from .training.resuming import resume as resume
 from .training.train import train as train
 

@@ -51,6 +51,11 @@ class Transition:
         """Whether this is the episode's last step. Never use it to decide on bootstrapping."""
         return self.terminated or self.truncated
 
+    @property
+    def turn_passes(self) -> bool:
+        """Whether the other player moves next. What the next state is worth to them, the mover loses."""
+        return self.next_player != self.player and not self.terminated
+
 
 @dataclass(slots=True)
 class Steps:
@@ -113,7 +118,9 @@ class Episode:
 
     @property
     def total_reward(self) -> float:
-        return float(self.rewards.sum())
+        """The sum of the rewards. With two players, those of the first to move, less the other's."""
+        is_first = [step.player == self.transitions[0].player for step in self.transitions]
+        return float(np.where(is_first, self.rewards, -self.rewards).sum())
 
     @property
     def terminated(self) -> bool:

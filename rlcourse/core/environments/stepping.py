@@ -6,6 +6,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 
 import gymnasium as gym
 import numpy as np
@@ -138,7 +139,7 @@ class Envs:
 
     def _begin(self, seat: Seat, observation: Observation, info: Info) -> None:
         seat.observation, seat.length, seat.is_over = own(observation), 0, False
-        seat.legal, seat.player = self._rules.read(observation, info, seat.ask), info.get("player", 0)
+        seat.legal, seat.player = self._rules.read(observation, info, seat.ask), _player(info, 0)
 
     def _advance(
         self, seat: Seat, action: Action, seen: Observation, given: object, ended: object, cut: object, info: Info
@@ -155,9 +156,11 @@ class Envs:
         action = action.copy() if type(action) is np.ndarray else action
         step = Transition(seat.observation, action, reward, own(seen), bool(ended), bool(cut))
         step.legal, step.player, step.env_index, step.first = seat.legal, seat.player, seat.index, seat.length == 1
+        step.next_player = seat.player
         if info:
             step.info = {key: value.copy() if type(value) is np.ndarray else value for key, value in info.items()}
-            step.next_player = info.get("player", 0)
+            if "player" in info:
+                step.next_player = _player(info, seat.player)
         if info or seat.ask or isinstance(seen, dict):  # An env need not be able to answer once its task has ended.
             step.next_legal = self._rules.read(seen, info, None if step.terminated else seat.ask)
         seat.observation, seat.legal, seat.player = step.next_observation, step.next_legal, step.next_player
@@ -169,6 +172,11 @@ def own(observation: Observation) -> Observation:
     if isinstance(observation, np.ndarray):
         return observation.copy()
     return observation if isinstance(observation, int | np.generic) else copy.deepcopy(observation)
+
+
+def _player(info: Info, otherwise: int) -> int:
+    """A number or a name says whose turn it is. Anything else under that key, such as a position, does not."""
+    return info["player"] if isinstance(info.get("player"), int | float | str | np.generic | Enum) else otherwise
 
 
 def _number(reward: object) -> float:
