@@ -62,6 +62,7 @@ class PPOSettings(OnPolicySettings):
     gae_lambda: float = setting(0.95, "How far advantages rely on real rewards, not the critic.", high=1)
     learning_rate: float = setting(1e-3, "The step size for the actor.")
     critic_learning_rate: float = setting(2e-3, "The step size for the critic.")
+    halving_steps: int | None = setting(None, "If set, step sizes are divided by 1 + steps / halving_steps.", low=1)
     update_every: int = setting(1_024, "Fresh steps in each round of learning, over all envs.", low=2)
     epochs: int = setting(10, "Passes over those steps.", low=1)
     batch_size: int = setting(128, "Steps in each gradient step.", low=2)
@@ -126,6 +127,8 @@ class PPO(OnPolicyAgent):
         dealt = settings.update_every // size * size
         epochs = [self.wiring.shuffled(len(rewards), self.rng)[:dealt] for _ in range(settings.epochs)]
         rows = np.reshape(epochs, (-1, size))
+        if settings.halving_steps:
+            self.slow_down(1 + self.steps / settings.halving_steps)
         self.take_gradient_steps({key: column.take(rows, axis=0) for key, column in rollout.items()})
 
     def gradient_step(self, batch: Tensors) -> Tensors:

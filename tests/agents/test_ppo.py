@@ -40,3 +40,9 @@ def test_a_saturated_action_is_learned_from_as_it_was_drawn():
     agent = quick("PPO", "Pendulum-v1", model=model, init="keras")
     run(agent, "Pendulum-v1", steps=30)
     assert agent.memory.take()["action"].mean() == pytest.approx(20, abs=0.5)
+
+
+def test_the_step_sizes_fall_with_the_steps():
+    agent = quick("PPO", halving_steps=32, init="keras", learning_rate=0.003, critic_learning_rate=0.006)
+    run(agent, steps=64)
+    close([agent.optimizer.learning_rate, agent.critic_optimizer.learning_rate], [0.001, 0.002])

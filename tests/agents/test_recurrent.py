@@ -1,10 +1,12 @@
+import json
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import tensorflow as tf
 
 import rlcourse as rl
-from tests.helpers import Counter, quick, run
+from tests.helpers import Counter, command, quick, run
 
 
 class TMaze(gym.Env):
@@ -43,7 +45,8 @@ def test_one_observation_is_not_enough_to_act_on():
 
 
 @pytest.mark.slow
-def test_it_remembers_a_cue_and_still_does_after_resuming(tmp_path):
-    rl.train(rl.PPO(TMaze, seed=100, recurrent=True), TMaze, steps=5_500, out=tmp_path)
-    agent = rl.resume(tmp_path, TMaze, steps=10_000)
-    assert rl.evaluate(agent, TMaze, seed=1).mean == 1
+def test_it_remembers_a_cue_and_still_does_after_resuming(tmp_path, monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS")  # The tests' own flags make a loop through time very slow.
+    options = ["--set", "recurrent=true", "--steps", 5_500, "--seed", 100, "--out", tmp_path]
+    assert command("train", "ppo", "tests.agents.test_recurrent:TMaze", *options).returncode == 0
+    assert json.loads(command("train", "--resume", tmp_path, "--steps", 10_000, "--json").stdout)["mean_return"] == 1

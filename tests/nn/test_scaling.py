@@ -106,7 +106,7 @@ def test_a_board_is_one_hot_and_an_image_is_not():
     assert scaling.find(quick("DQN", image).model, scaling.CELLS) is None
 
 
-def test_pixels_lose_their_mean_and_share_a_spread_that_bounds_one_that_was_still():
+def test_pixels_lose_their_median_and_share_a_spread_that_bounds_one_that_was_still():
     images = np.full((4, 1, 2), 100, np.uint8)
     images[:, 0, 0] = [0, 0, 200, 200]
     mean, spread = inputs.pixel_statistics(images, spaces.Box(0, 255, (1, 2), np.uint8))

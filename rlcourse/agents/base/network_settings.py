@@ -11,7 +11,7 @@ from rlcourse.nn.scaling.scaler import InitSettings
 class NetworkSettings:
     hidden: tuple[int, ...] = setting((64, 64), "Units in each hidden layer of the default network.", low=1)
     convolve: bool = setting(True, "Start the default network with convolutions if the observation is an image.")
-    scale_pixels: bool = setting(True, "Under init=scaled, subtract the mean picture of the first random steps.")
+    scale_pixels: bool = setting(True, "Under init=scaled, subtract the median picture of the first random steps.")
     split_parts: bool = setting(True, "Give each image or board in a Dict or Tuple its own layers in the network.")
     shrink: int = setting(1, "Make images in bytes this many times smaller, before anything else.", low=1, high=16)
     device: Literal["auto", "cpu", "gpu"] = setting("auto", "Where to learn. auto gives a GPU only large networks.")

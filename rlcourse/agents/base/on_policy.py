@@ -100,6 +100,12 @@ class OnPolicyAgent(NeuralAgent):
         descend(self.critic_optimizer, tape, critic_loss, self.wiring.critics_own)
         descend(self.optimizer, tape, loss, self.policy)
 
+    def slow_down(self, divisor: float) -> None:
+        """Divide the settings' step sizes. An optimiser or a schedule of the user's own keeps its own."""
+        for name, optimizer in (("learning_rate", self.optimizer), ("critic_learning_rate", self.critic_optimizer)):
+            if name not in self.own_parts and not isinstance(self.own_parts.get("optimizer"), keras.Optimizer):
+                optimizer.learning_rate = getattr(self.settings, name) / divisor
+
     def make_actor(self, env: gym.Env | EnvInfo, *, explore: bool, training: bool, env_index: int = 0) -> Actor:
         if isinstance(self.wiring, Recurrent):
             return RememberingActor(self, env, explore=explore, training=training, env_index=env_index)

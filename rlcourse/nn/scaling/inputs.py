@@ -81,19 +81,19 @@ def observation_statistics(encoded: np.ndarray, encoder: Encoder, size: int) -> 
 
 
 def pixel_statistics(images: np.ndarray, space: gym.Space) -> tuple[np.ndarray, np.ndarray]:
-    """Return each pixel's mean, and one spread for them all. Less its mean, a picture shows only what has moved.
+    """Return each pixel's median, and one spread for them all. Less its median, a picture shows only what has moved.
 
     A spread for each pixel would make a ball look different in each place, and be 0 where nothing has yet happened.
     """
     rows = images.reshape(len(images), -1)[:: 1 + len(images) // 2_000].astype(np.float32)
-    mean = rows.mean(axis=0, dtype=float)
+    median = np.median(rows, axis=0).astype(float)  # A few blank frames would shift a mean.
     deviation = math.sqrt(rows.var(axis=0, dtype=float).mean())
     extent = float(rows.max() - rows.min())
     if isinstance(space, gym.spaces.Box) and (width := float(space.high.max()) - float(space.low.min())) < 1e9:
         extent = width
     # However little has moved so far, no pixel can become more than 16 spreads.
-    spread = max(2 * deviation, extent / 16) or float(np.abs(mean).max()) or 1.0
-    return mean, np.full(len(mean), spread)
+    spread = max(2 * deviation, extent / 16) or float(np.abs(median).max()) or 1.0
+    return median, np.full(len(median), spread)
 
 
 def _one_hot_parts(space: gym.Space) -> np.ndarray:
