@@ -1,5 +1,6 @@
 # The public names. `__init__.py` reads this list, and imports each when it is first used.
 from .agents.actor_critic import ActorCritic as ActorCritic
+from .agents.alpha_zero import AlphaZero as AlphaZero
 from .agents.automaton import Automaton as Automaton
 from .agents.bandits import UCB as UCB
 from .agents.bandits import EpsilonGreedy as EpsilonGreedy

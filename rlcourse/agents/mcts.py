@@ -4,9 +4,8 @@ Each simulation selects its way down the tree, expands it by a node, evaluates t
 The model is a copy of the env. With two players, named by `info["player"]`, one's gain is the other's loss.
 """
 
-import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,10 +14,11 @@ import numpy as np
 
 from rlcourse.agents.base.builtin import BuiltInAgent
 from rlcourse.agents.base.registry import load_presets
-from rlcourse.agents.base.search_tree import Node
+from rlcourse.agents.base.search_tree import Node, Path
 from rlcourse.agents.simulator import RewindableCopy, Simulator
 from rlcourse.core.adapters import as_agent
 from rlcourse.core.environments.making import EnvInfo, EnvLike, is_instance, opened
+from rlcourse.core.environments.stepping import own
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
 from rlcourse.core.spaces.indexing import discrete_actions
@@ -45,7 +45,8 @@ def puct(values: np.ndarray, visits: np.ndarray, priors: np.ndarray, c: float) -
 def legal_priors(probabilities: np.ndarray, legal: Sequence[int]) -> np.ndarray:
     """Return the probabilities of the `legal` indices, scaled to sum to 1, or equal ones if they are all 0."""
     kept = probabilities[legal]
-    return kept / kept.sum() if kept.sum() > 0 else np.full(len(legal), 1 / len(legal))
+    total = kept.sum()
+    return kept / total if total > 0 else np.full(len(legal), 1 / len(legal))
 
 
 def rollout(simulator: Simulator, rng: np.random.Generator) -> tuple[list[float], list[int]]:
@@ -134,13 +135,11 @@ class MCTS(BuiltInAgent):
         `observation` and `info` are the latest that `env` returned. `stop_early` skips the last simulations once they
         can no longer change the action.
         """
-        if not is_instance(env) or not isinstance(info, Mapping):
-            raise RlcourseError("search needs a live env, and what it last returned: agent.search(env, *env.reset()).")
-        as_agent(self, env)  # Refuses an env with other spaces.
+        require_position(self, env, info)
         if missing := [name for name in self.components if name in self.missing_parts]:
             warn(f"Searching without your {' and '.join(missing)}, which a saved file cannot hold. Pass it to load.")
         simulator = Simulator(env, observation, info, self.rng, depth=self.settings.depth)
-        root = _node(simulator)
+        root = new_node(simulator)
         for left in range(self.settings.simulations, 0, -1):
             if stop_early and root.is_settled(left):
                 break
@@ -150,36 +149,22 @@ class MCTS(BuiltInAgent):
         root.action, root.env_name = root.actions[best], type(env.unwrapped).__name__
         return root
 
-    def _simulate(self, node: Node, simulator: Simulator) -> None:
-        simulator.rewind()
-        node.arrivals += 1
-        path, rewards, players, is_new = [], [], [], False
-        while not (is_new or simulator.done):
-            choice = self._select(node)
-            path.append((node, choice))
-            players.append(simulator.player)
-            rewards.append(simulator.step(node.actions[choice]))
-            # The step is really taken every time, so each outcome turns up as often as chance would have it.
-            children, outcome = node.children[choice], simulator.outcome()
-            if is_new := outcome not in children:
-                children[outcome] = _node(simulator)
-            node = children[outcome]
-            node.arrivals += 1
+    def _simulate(self, root: Node, simulator: Simulator) -> None:
+        path = walk_down(root, simulator, self._select)  # Select and expand.
 
-        last_value = 0.0
+        rewards, players, last_value = path.rewards, path.players, 0.0
         if "leaf_value" not in self.own_parts:
             more_rewards, more_players = self.rollout(simulator, self.rng)
             rewards, players = [*rewards, *more_rewards], [*players, *more_players]
         elif not simulator.ended:
             last_value = self._require_shape(
-                "leaf_value", _squeezed(self.own_parts["leaf_value"](node.observation)), ()
+                "leaf_value", _squeezed(self.own_parts["leaf_value"](path.leaf.observation)), ()
             ).item()
 
         returns = self.backup(rewards, [*players, simulator.player], last_value, self.settings.gamma)
         if "backup" in self.own_parts:
             self._require_shape("backup", returns, (len(rewards),))
-        for (node, choice), result in zip(path, returns):
-            node.record(choice, result)
+        path.record(returns)
 
     def _select(self, node: Node) -> int:
         c = self.settings.c * node.spread  # So that one c suits rewards of any size.
@@ -229,8 +214,34 @@ class Planner(Actor):
         return self.agent.search(self.env, observation, info, stop_early=True).action
 
 
-def _node(simulator: Simulator) -> Node:
-    return Node(copy.deepcopy(simulator.observation), simulator.player, simulator.legal)
+def walk_down(node: Node, simulator: Simulator, select: Callable[[Node], int]) -> Path:
+    """Follow `select` from the root, until that adds a node to the tree or the simulator is done."""
+    simulator.rewind()
+    node.arrivals += 1
+    choices, rewards, players, is_new = [], [], [], False
+    while not (is_new or simulator.done):
+        choice = select(node)
+        choices.append((node, choice))
+        players.append(simulator.player)
+        rewards.append(simulator.step(node.actions[choice]))
+        # The step is really taken every time, so each outcome turns up as often as chance would have it.
+        children, outcome = node.children[choice], simulator.outcome()
+        is_new = outcome not in children
+        if is_new:
+            children[outcome] = new_node(simulator)
+        node = children[outcome]
+        node.arrivals += 1
+    return Path(choices, rewards, players, node)
+
+
+def new_node(simulator: Simulator) -> Node:
+    return Node(own(simulator.observation), simulator.player, simulator.legal)
+
+
+def require_position(agent: BuiltInAgent, env: gym.Env, info: Info) -> None:
+    if not is_instance(env) or not isinstance(info, Mapping):
+        raise RlcourseError("search needs a live env, and what it last returned: agent.search(env, *env.reset()).")
+    as_agent(agent, env)  # Refuses an env with other spaces.
 
 
 def _squeezed(value: Observation) -> Observation:

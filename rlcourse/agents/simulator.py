@@ -27,21 +27,34 @@ class Simulator:
     is over, by termination or by the env's time limit. `done` says so too, or that `depth` steps have been taken.
     """
 
+    player: int
+    legal: list[Action]
+    done: bool
+    _listed: tuple[int, ...] | None  # The legal actions' indices, or None if the env does not say.
+
     def __init__(
         self, env: gym.Env, observation: Observation, info: Info, rng: np.random.Generator, *, depth: int = 100
     ) -> None:
         self._actions = discrete_actions(env.action_space, "MCTS")
         self._rules = Rules(env.action_space)
         self._everything = [self._actions.value(index) for index in range(self._actions.count)]
-        self._copy, self._start, self._depth = RewindableCopy(env, rng), (observation, info), depth
+        self._copy, self._depth = RewindableCopy(env, rng), depth
         self._players: set[int] = set()
-        self.rewind()
+        self._env, self._steps = self._copy.rewound(), 0
+        self._ask = mask_method(self._env)
+        self._see(observation, info, ended=False)
+        self._start = observation, self.player, self.legal, self._listed, self.done
 
     def rewind(self) -> None:
         """Go back to the real state. The generators are not wound back, so the next future is a fresh draw."""
-        self._env, self._steps = self._copy.rewound(), 0
-        self._ask = mask_method(self._env)
-        self._see(*self._start, ended=False)
+        self._env, self._steps, self.ended = self._copy.rewound(), 0, False
+        self._ask = self._ask and mask_method(self._env)
+        self.observation, self.player, self.legal, self._listed, self.done = self._start
+
+    @property
+    def legal_indices(self) -> list[int]:
+        """Where the `legal` actions come among all the actions."""
+        return list(range(len(self._everything)) if self._listed is None else self._listed)
 
     def step(self, action: Action) -> float:
         """Take an action, and return the reward of the player who took it."""
@@ -61,13 +74,13 @@ class Simulator:
     def _see(self, observation: Observation, info: Info, *, ended: bool) -> None:
         self.observation, self.player = observation, info.get("player", 0)
         self.ended, self.done = ended, ended or self._steps >= self._depth
-        self._listed: tuple[int, ...] | None = None
+        self._listed = None
         if ended:
             self.legal = []
             return
         legal, space = self._rules.read(observation, info, self._ask), self._actions.space
         if isinstance(legal, np.ndarray) and isinstance(space, gym.spaces.Discrete):
-            self._listed = tuple((legal - space.start).tolist())
+            self._listed = tuple((legal - space.start if space.start else legal).tolist())
         elif legal is not None:
             self._listed = tuple(np.flatnonzero(self._actions.mask(legal)).tolist())
         self.legal = self._everything if self._listed is None else [self._everything[i] for i in self._listed]

@@ -35,6 +35,7 @@ SPACES: dict[str, Space] = {
         "epsilon": (0.01, 0.3),
         "learning_rate": (3e-4, 1e-2),
     },
+    "alpha-zero": {"c": (0.5, 4.0), "td_lambda": [0.5, 0.8, 1.0], "learning_rate": (5e-4, 5e-3)},
     "ddpg": _DDPG,
     "td3": _DDPG,
     "sac": {**_TWO_RATES, "temperature": (0.02, 1.0), "tau": (0.003, 0.05)},

@@ -10,6 +10,7 @@ from rlcourse.storage.archive import Json
 
 AGENTS = {
     "actor-critic": "ActorCritic",
+    "alpha-zero": "AlphaZero",
     "automaton": "Automaton",
     "cross-entropy": "CrossEntropy",
     "ddpg": "DDPG",

@@ -1,8 +1,8 @@
 """The tree that a search grows. Its root node stands for the whole of it."""
 
 import math
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from rlcourse.core.transition import Action, Observation
 class Node:
     """A state that the search has reached, and what it has found out about each legal action there.
 
-    `actions`, `visits` (N), `values` (Q, for `player`; 0 until tried), `priors` (P; None under UCB1) and `children`
-    line up. An action has a child for each outcome that it has led to: one, unless chance has a say.
+    `actions`, `visits` (N), `values` (Q, for `player`), `priors` (P; None under UCB1) and `children` line up. An
+    untried action's Q is 0, or AlphaZero's value of the state. An action has a child for each outcome that it has led
+    to: one, unless chance has a say.
     """
 
     env_name = ""  # A root has the name of the env's class, so that a picture can suit it,
@@ -42,6 +43,11 @@ class Node:
         spread = self._highest - self._lowest
         return spread if spread > 1e-9 else 1.0
 
+    @property
+    def best(self) -> int:
+        """The position of the most visited action. Values break a tie."""
+        return int(np.lexsort((self.values, self.visits))[-1])
+
     def outcomes(self, choice: int) -> list["Node"]:
         """Return the nodes that `actions[choice]` has led to, the most frequent first."""
         return sorted(self.children[choice].values(), key=lambda child: -child.arrivals)
@@ -56,3 +62,16 @@ class Node:
         """Whether the most visited action is too far ahead to be caught."""
         visits = sorted(self.visits.tolist())
         return len(visits) == 1 or visits[-1] - visits[-2] > simulations_left
+
+
+class Path(NamedTuple):
+    """One simulation's way down the tree. The lists have an entry for each step."""
+
+    choices: list[tuple[Node, int]]
+    rewards: list[float]
+    players: list[int]
+    leaf: Node
+
+    def record(self, returns: Iterable[float]) -> None:
+        for (node, choice), result in zip(self.choices, returns):
+            node.record(choice, result)

@@ -34,7 +34,7 @@ def plot_tree(
     ax: Any = None,
     title: str | None = None,
 ) -> Figure:
-    """Draw the tree that `MCTS.search` returned, following the most visited action for `depth` moves.
+    """Draw the tree that an agent's `search` returned, following the most visited action for `depth` moves.
 
     Each row shows up to `width` actions, with their visits N, their values Q for the player who chooses, and their
     priors P under PUCT. Where the action that is followed has had several outcomes, they get a row of their own.
