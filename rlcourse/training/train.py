@@ -7,6 +7,7 @@ from pathlib import Path
 from gymnasium.vector import VectorEnv
 
 from rlcourse.core.adapters import as_agent, seed_of
+from rlcourse.core.environments.games import two_player
 from rlcourse.core.environments.making import EnvLike, describe, opened
 from rlcourse.core.machine import one_numpy_thread
 from rlcourse.core.seeds import episode_seeds, global_generators_kept, restore_global_generators, seed_python_and_numpy
@@ -93,6 +94,9 @@ def run_training(
     reviews: bool = True,
 ) -> History:
     history = (history_of(agent) or History()).copy()
+    given = env  # A run's folder records the id.
+    if isinstance(env, str) and getattr(agent, "trains_by_self_play", False):
+        env = two_player(env)
     with one_numpy_thread(), ExitStack() as stack:
         seed = seed_of(agent) if options.seed is None else require_count("seed", options.seed, least=0)
         if seed is not None:  # Before any env is made, since its constructor may draw from them.
@@ -128,7 +132,7 @@ def run_training(
         learner.use_latest_weights()
         if selector is None or not options.keep_best:
             learner.best_weights = history.best_step = None  # An old snapshot would hide what is learned.
-        folder = RunFolder(out, run, learner, options, env, resumed=resumed is not None) if out else None
+        folder = RunFolder(out, run, learner, options, given, resumed=resumed is not None) if out else None
         if resumed and resumed.generators:
             restore_global_generators(resumed.generators)
         elif seed is not None:
