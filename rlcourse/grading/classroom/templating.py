@@ -19,7 +19,7 @@ def render(template: str, **values: object) -> str:
 @functools.cache
 def _environment() -> jinja2.Environment:
     loader = jinja2.ChoiceLoader(
-        [jinja2.PackageLoader(f"rlcourse.grading.{p}") for p in ("classroom", "desk", "term", "projects")]
+        [jinja2.PackageLoader(f"rlcourse.grading.{p}") for p in ("classroom", "desk", "term", "projects", "tournament")]
     )
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"stem": file_stem, "points": lambda value: "–" if value is None else as_cell(float(value))}

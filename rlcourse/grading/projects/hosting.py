@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
+import gymnasium as gym
+
 from rlcourse.core.adapters import as_agent
 from rlcourse.core.agent import Agent
 from rlcourse.core.loop import Actor
@@ -53,9 +55,12 @@ class Guest:
         if self.actor and message["last"]:
             self.actor.observe(Transition(**from_wire(message["last"])))
         else:
-            self.actor = self.agent.make_actor(self.env, explore=False, training=False)
-        self.actor.player = message["player"]
+            self.actor = self.agent.make_actor(self.actors_env(), explore=False, training=False)
+        self.actor.player = from_wire(message["player"])
         return to_wire(self.actor.act(from_wire(message["observation"]), from_wire(message["legal"])))
+
+    def actors_env(self) -> gym.Env:
+        return self.env
 
     def _load(self, job: dict[str, Any]) -> Agent:
         """Run the definitions that the agent's class needs, and none of the notebook's training."""
@@ -84,6 +89,11 @@ class Guest:
 
 
 def host(job: dict[str, Any], requests: BinaryIO, send: Callable[[object], None]) -> None:
+    if "game" in job:
+        from rlcourse.grading.tournament.hosting import host_games
+
+        host_games(job, requests, send)
+        return
     try:
         guest = Guest(job, variety=50)
         send({"loaded": type(guest.agent).__name__, "warning": " ".join(guest.flags)})
@@ -91,7 +101,7 @@ def host(job: dict[str, Any], requests: BinaryIO, send: Callable[[object], None]
         with guest.playing():
             for message in map(json.loads, requests):
                 if "confirm" in message:
-                    _require_same_answers(job, answered)
+                    require_same_answers(lambda: Guest(job, variety=3), answered)
                     send({"confirmed": True})
                     continue
                 action = guest.answer(message)
@@ -102,11 +112,11 @@ def host(job: dict[str, Any], requests: BinaryIO, send: Callable[[object], None]
         send({"error": str(error) if isinstance(error, RlcourseError) else describe_error(error)})
 
 
-def _require_same_answers(job: dict[str, Any], answered: list[tuple[Reply, object]]) -> None:
+def require_same_answers(make_twin: Callable[[], Guest], answered: list[tuple[Reply, object]]) -> None:
     """If the constructor's made-up steps have left no trace, an agent that was given others acts alike."""
     if not answered:
         return
-    twin = Guest(job, variety=3)
+    twin = make_twin()
     with twin.playing():
         if any(twin.answer(message) != action for message, action in answered):
             raise RlcourseError(

@@ -64,7 +64,7 @@ class RemoteActor(Actor):
         message = {"observation": to_wire(observation), "legal": to_wire(legal), "player": int(self.player)}
         reply = self.ask({**message, "last": self.last})
         try:
-            return _allowed(from_wire(reply["action"]), self.env.action_space, legal)
+            return allowed_action(from_wire(reply["action"]), self.env.action_space, legal)
         except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
             raise AgentFailed(f"It chose an action that is not allowed in {self.env.action_space}.") from None
 
@@ -81,7 +81,7 @@ def hosted(entry: Entry, env: gym.Env, runner: Runner) -> Iterator[RemoteAgent]:
         yield RemoteAgent(env, exchange)
 
 
-def _allowed(action: Action, space: gym.Space, legal: Legal) -> Action:
+def allowed_action(action: Action, space: gym.Space, legal: Legal) -> Action:
     """Clip a continuous action to its bounds. Some environments would reward one that is outside them."""
     if isinstance(space, gym.spaces.Box):
         action = np.clip(np.asarray(action, space.dtype).reshape(space.shape), space.low, space.high)

@@ -19,6 +19,7 @@ class _Use:
 
     allowed: bool = True
     played: bool = False
+    refused: bool = False  # The agent has tried to copy it or step it since that was allowed.
 
 
 class StandIn(gym.Env):
@@ -37,6 +38,7 @@ class StandIn(gym.Env):
 
     def __deepcopy__(self, _: object) -> "StandIn":
         if not self.use.allowed:
+            self.use.refused = True
             raise RlcourseError("The agent plans in a copy of the environment, and here it may only choose actions.")
         return copy.copy(self)
 
@@ -51,6 +53,7 @@ class StandIn(gym.Env):
 
     def _observation(self, time: int) -> Observation:
         if not self.use.allowed:
+            self.use.refused = True
             raise RlcourseError("The agent tries to play the environment itself, and here it may only choose actions.")
         self.use.played = True
         space = self._samples

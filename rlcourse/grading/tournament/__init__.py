@@ -1,0 +1,1 @@
+"""Playing saved agents against each other: `rlcourse tournament`."""
