@@ -27,10 +27,8 @@ def test_openings_vary_come_in_pairs_and_repeat_with_the_seed():
     openings = [tuple(game.moves[:2]) for game in result.games]
     assert openings[::2] == openings[1::2] and len(set(openings)) > 10
     assert result.score == 0.5
-    assert (
-        result == rl.match(first_empty, first_empty, GAME, games=40)
+    assert result == rl.match(first_empty, first_empty, GAME, games=40)
     assert result != rl.match(first_empty, first_empty, GAME, 40, 1)
-    )
 
 
 def test_an_opening_never_ends_the_game():
