@@ -56,11 +56,6 @@ class BoardGame(gym.Env):
         self, rows: int, columns: int, connect: int, opponent: object, seat: int | None, render_mode: str | None
     ) -> None:
         """A subclass sets the two spaces first."""
-        if isinstance(opponent, str) and opponent not in self.strategies:
-            names = ", ".join(f'"{name}"' for name in self.strategies)
-            raise RlcourseError(
-                f"opponent must be {names}, an agent, a function, or None for two players, not {opponent!r}."
-            )
         if seat not in (0, 1, None):
             raise RlcourseError(f"seat must be 0 to move first, 1 to move second, or None for a toss, not {seat!r}.")
         if opponent is None and seat is not None:
@@ -69,6 +64,15 @@ class BoardGame(gym.Env):
         self.rows, self.columns, self.connect, self.move_count = rows, columns, connect, int(self.action_space.n)
         self.seat, self.render_mode = seat, render_mode
         self._set_up(EMPTY * (rows * columns))
+        self.set_opponent(opponent)
+
+    def set_opponent(self, opponent: object) -> None:
+        """Choose who replies from the next reset on."""
+        if isinstance(opponent, str) and opponent not in self.strategies:
+            names = ", ".join(f'"{name}"' for name in self.strategies)
+            raise RlcourseError(
+                f"opponent must be {names}, an agent, a function, or None for two players, not {opponent!r}."
+            )
         self.opponent = opponent if isinstance(opponent, str | Opponent | None) else Opponent(opponent, self)
 
     @property
@@ -114,7 +118,7 @@ class BoardGame(gym.Env):
         reward = 0.0 if self.winner is None else 1.0 if self.winner == player else -1.0
         return observation, reward, self.is_over, False, info
 
-    def render(self) -> np.ndarray | str:  # type: ignore[override]
+    def render(self) -> np.ndarray | str:
         if self.render_mode != "ansi":
             return self.picture()
         starts = range(0, len(self.board), self.columns)
@@ -186,7 +190,7 @@ class BoardGame(gym.Env):
     def _reply(self) -> int:
         if isinstance(self.opponent, str):
             moves = self.strategies[self.opponent](self)
-            return moves[self.np_random.integers(len(moves))]
+            return moves[int(self.np_random.integers(len(moves)))]
         assert self.opponent
         self._seated = self._seated or SeatedAgent(self.opponent.agent, self)
         action = self._seated.choose(self.board, seed=int(self.np_random.integers(2**31)))
