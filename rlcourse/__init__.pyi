@@ -50,6 +50,7 @@ from .nn.startup import import_quietly as import_quietly
 from .render.clips.clip import Clip as Clip
 from .render.clips.side_by_side import side_by_side as side_by_side
 from .render.display import show as show
+from .render.play.game import play as play
 from .render.plots.automaton import plot_automaton as plot_automaton
 from .render.plots.curves import plot_curves as plot_curves
 from .render.plots.maps import plot_policy as plot_policy
