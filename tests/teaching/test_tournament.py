@@ -19,8 +19,11 @@ from tests.grading.conftest import isolation
 from tests.helpers import FIXTURES, command
 
 GAMES = """
+import enum
 import gymnasium as gym, numpy as np
 from pile_size import STONES
+
+Side = enum.Enum("Side", {"WHITE": 0, "BLACK": 1})
 
 class Nim(gym.Env):
     observation_space, action_space = gym.spaces.Discrete(STONES + 1), gym.spaces.Discrete(3)
@@ -40,6 +43,10 @@ class Nim(gym.Env):
 class SeldomLucky(Nim):
     def step(self, action):
         return super().step(0 if self.np_random.random() < 1e-9 else action)
+
+class Sided(Nim):
+    def info(self):
+        return {**super().info(), "player": Side(self.player)}
 
 class Pennies(Nim):
     def step(self, action):
@@ -151,7 +158,7 @@ def test_a_class_is_ranked_and_a_fault_loses_that_game_only(room, piles):
     own_agent(room, "cheats", "if observation == 2: return 2")
     rl.MCTS("piles:Nim", seed=0, simulations=50).save(room.source / "searches" / "agent.zip")
     room.add("empty/notes.py", "x = 1")
-    lines = by_student(play(room, games=4, move_seconds=0.2))
+    lines = by_student(play(room, "piles:Sided", games=4, move_seconds=0.2))
 
     assert min(lines["perfect"].rating.value, lines["searches"].rating.value) > lines["timid"].rating.value
     assert not lines["perfect"].forfeits and not lines["searches"].forfeits

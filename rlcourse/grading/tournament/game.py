@@ -15,7 +15,7 @@ import numpy as np
 
 from rlcourse.core.adapters import random_policy
 from rlcourse.core.environments.games import two_player
-from rlcourse.core.environments.making import opened
+from rlcourse.core.environments.making import EnvLike, describe, opened
 from rlcourse.core.environments.stepping import Envs
 from rlcourse.core.seeds import global_generators, global_generators_kept, seed_python_and_numpy
 from rlcourse.core.spaces.as_json import space_to_json
@@ -65,9 +65,17 @@ class Game:
     digest: str  # It changes if the game does.
 
 
+def seeded_recipe(name: str) -> EnvLike:
+    """The game's module and its constructor may draw from `np.random` or `random`, and every process needs one game."""
+    seed_python_and_numpy(0)
+    describe(name)  # This imports it.
+    seed_python_and_numpy(0)
+    return two_player(name)
+
+
 @contextmanager
 def opened_game(name: str) -> Iterator[gym.Env]:
-    with global_generators_kept(0), opened(two_player(name)) as env:
+    with global_generators_kept(), opened(seeded_recipe(name)) as env:
         yield env
 
 
@@ -97,9 +105,10 @@ def _examine(name: str, env: gym.Env) -> Game:
             "`rlcourse evaluate`."
         )
     traces = [_trace(env, seed, trial.moves) for seed, trial in enumerate(trials)]
-    repeats = traces == [_trace(env, seed, trial.moves) for seed, trial in enumerate(trials)]
+    with opened_game(name) as twin:
+        repeats = traces == [_trace(twin, seed, trial.moves) for seed, trial in enumerate(trials)]
     secret = ""
-    if has_chance or traces != [_trace(env, TRIAL_GAMES, trial.moves) for trial in trials]:
+    if has_chance or not repeats or traces != [_trace(env, TRIAL_GAMES, trial.moves) for trial in trials]:
         secret = "this game has chance"
     elif any(_hides_a_move(env, trial, seed) for seed, trial in enumerate(trials)):
         secret = "this game hides some moves from the other player"

@@ -15,13 +15,14 @@ from typing import BinaryIO
 
 import gymnasium as gym
 
-from rlcourse.core.environments.games import two_player
 from rlcourse.core.environments.making import make_env
 from rlcourse.core.seeds import seed_python_and_numpy
+from rlcourse.core.transition import Info
 from rlcourse.core.user_code import describe_error
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.projects.hosting import CHECKED_STEPS, Guest, require_same_answers
 from rlcourse.grading.projects.wire import from_wire
+from rlcourse.grading.tournament.game import seeded_recipe
 from rlcourse.grading.trials import Reply
 
 GAME_FOLDER = "the-game"
@@ -37,6 +38,7 @@ class Contestant(Guest):
         self.job, self.game = job, game
         self.answered: list[tuple[Reply, object]] = []
         self._seeded = ExitStack()
+        self._info: Info = {}
 
     def answer(self, message: Reply) -> object:
         if not message["last"]:  # Its first move of a game.
@@ -44,10 +46,11 @@ class Contestant(Guest):
             self._seeded.enter_context(self.agent.aside(message["seed"]))
             seed_python_and_numpy(message["seed"])
             if self.game is not None:
-                self.game.reset(seed=0)
+                self._info = self.game.reset(seed=0)[1]
         if self.game is not None:
             for move in message["moves"]:
-                self.game.step(from_wire(move))
+                self._info = self.game.step(from_wire(move))[4]
+            message = {**message, "player": self._info.get("player", message["player"])}  # JSON cannot hold an Enum.
         return super().answer(message)
 
     def actors_env(self) -> gym.Env:
@@ -123,8 +126,7 @@ def _copy_of_game(name: str) -> gym.Env:
     sys.path.append(folder)  # After the folder that the student's modules will be in.
     before = set(sys.modules)
     try:
-        seed_python_and_numpy(0)
-        return make_env(two_player(name))
+        return make_env(seeded_recipe(name))
     finally:
         for module in set(sys.modules) - before:
             if str(vars(sys.modules[module]).get("__file__")).startswith(folder):

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 import gymnasium as gym
 from PIL import Image
 
-from rlcourse.core.environments.games import two_player
 from rlcourse.core.seeds import global_generators_kept
 from rlcourse.grading.projects.wire import from_wire
-from rlcourse.grading.tournament.game import Game, Position, opened_game
+from rlcourse.grading.tournament.game import Game, Position, opened_game, seeded_recipe
 from rlcourse.grading.tournament.record import Played
 from rlcourse.render.record.camera import filming
 
@@ -58,7 +57,7 @@ def _artist(game: Game) -> Iterator[tuple[gym.Env, Draw]]:
         if _has_plain_text(env):
             yield env, _text
             return
-    with global_generators_kept(0), filming(two_player(game.name), channels=False) as camera:
+    with global_generators_kept(), filming(seeded_recipe(game.name), channels=False) as camera:
 
         def picture(position: Position) -> str:
             with global_generators_kept():
