@@ -50,13 +50,10 @@ def main() -> None:
     for seed in options.seeds:
         task = options.env, options.minutes, seed
         steps, score = sb3(*task) if options.agent == "sb3" else ours(options.agent, *task)
-        peak = resource.getrusage(
-            resource.RUSAGE_SELF if options.agent == "sb3" else resource.RUSAGE_CHILDREN
-        ).ru_maxrss
-        megabytes = peak // (2**20 if sys.platform == "darwin" else 2**10)
-        print(
-            f"| {options.env} | {options.agent} | {options.minutes:g} | {seed} | {steps:,} | {score:.1f} | {megabytes:,} |"
-        )
+        usage = resource.getrusage(resource.RUSAGE_SELF if options.agent == "sb3" else resource.RUSAGE_CHILDREN)
+        megabytes = usage.ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
+        cells = [options.env, options.agent, f"{options.minutes:g}", seed, f"{steps:,}", f"{score:.1f}", megabytes]
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import copy
 import functools
 import inspect
 import sys
+import weakref
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING
@@ -24,6 +25,8 @@ from rlcourse.errors import RlcourseError
 
 if TYPE_CHECKING:
     import keras
+
+INNER_MODELS: "weakref.WeakSet[keras.Model]" = weakref.WeakSet()  # Their agents put a tanh or a memory round them.
 
 
 def as_agent(policy: object, env: gym.Env | EnvInfo) -> Agent:
@@ -109,6 +112,8 @@ def _model_policy(model: "keras.Model", env: gym.Env | EnvInfo) -> Callable[[Obs
     """Batch the observation, call the model, and take the argmax; for a Box of actions, clip instead."""
     import tensorflow as tf
 
+    if model in INNER_MODELS:
+        raise RlcourseError("This model's outputs are not yet its agent's actions. Pass the agent, or agent.export().")
     encode = make_encoder(env.observation_space, split=takes_parts(model, env.observation_space))
     space = env.action_space
     actions: Indexer | None = None if isinstance(space, gym.spaces.Box) else discrete_actions(space, "A model")

@@ -17,6 +17,7 @@ from rlcourse.core.saving.restoring import restore
 from rlcourse.core.saving.storing import Stored, at, store, weight_paths
 from rlcourse.core.seeds import reseeded, resolve_seed, seed_global_generators
 from rlcourse.core.spaces.batches import Batch, stack, unstack
+from rlcourse.core.spaces.legal import Rules
 from rlcourse.core.transition import Action, Legal, Observation, Steps, Transition
 from rlcourse.core.user_code import is_own_class
 from rlcourse.errors import RlcourseError, warn
@@ -81,6 +82,8 @@ class Agent:
         """Return an action that `env.step` accepts: the best known one, unless `explore` is set."""
         if type(self).act_many is Agent.act_many:
             raise RlcourseError(f"{type(self).__name__} needs `act(self, observation, *, explore=False, legal=None)`.")
+        if legal is None and isinstance(observation, dict):  # It may hold its own mask.
+            legal = Rules(self.env_info.action_space).read(observation, {})
         observations = stack(self.env_info.observation_space, [observation])
         return self.act_many(observations, None if legal is None else [legal], explore=explore)[0]
 

@@ -21,6 +21,7 @@ from rlcourse.core.environments.making import (
 )
 from rlcourse.core.environments.normalizing import held_still, read_statistics, wrappers_of
 from rlcourse.core.spaces.batches import parts
+from rlcourse.core.spaces.legal import mask_method
 from rlcourse.core.user_code import describe_error
 from rlcourse.diagnostics.env_rendering import examine_rendering
 from rlcourse.diagnostics.env_sampling import Sample, Sampler, same
@@ -230,9 +231,15 @@ def _gymnasium(base: gym.Env, diagnosis: Diagnosis) -> None:
             check_env(base, skip_render_check=True, skip_close_check=True)
         except Exception as error:
             # It acts without regard to masks, and an env may rightly refuse that.
-            if not {"action_mask", "legal_actions"} & base.reset(seed=0)[1].keys():
+            if not _has_rules(base):
                 diagnosis.add("error", "Gymnasium's checker", describe_error(error, one_line=True), "Do as it says.")
     for warning in caught:
         text = re.sub(r"\x1b\[\d+m|WARN: ", "", str(warning.message))
         if "gymnasium" in warning.filename and "infinity" not in text:  # An unbounded velocity is normal.
             diagnosis.add("warning", "Gymnasium's checker", text)
+
+
+def _has_rules(env: gym.Env) -> bool:
+    observation, info = env.reset(seed=0)
+    keys = {*info, *(observation if isinstance(observation, dict) else ())}
+    return bool(keys & {"action_mask", "legal_actions"} or mask_method(env))

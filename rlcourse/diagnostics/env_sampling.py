@@ -11,8 +11,10 @@ import numpy as np
 from gymnasium import spaces
 
 from rlcourse.core.spaces.batches import parts
+from rlcourse.core.spaces.legal import Rules, mask_method
 from rlcourse.core.user_code import describe_error
 from rlcourse.diagnostics.findings import Diagnosis
+from rlcourse.errors import RlcourseError
 
 
 @dataclass
@@ -44,16 +46,20 @@ class Sampler:
             self._keep(sample, observation, "reset()")
             generator = getattr(getattr(self.env, "unwrapped", self.env), "_np_random", None)
             sample.generator = generator.bit_generator.state if isinstance(generator, np.random.Generator) else None
+            rules, ask = Rules(space), mask_method(self.env) if isinstance(self.env, gym.Env) else None
             while not sample.ended and len(sample.actions) < max_steps:
-                mask, legal = info.get("action_mask"), info.get("legal_actions")
-                if mask is not None and isinstance(space, spaces.Discrete):
-                    legal = np.flatnonzero(mask) + space.start
-                if legal is not None and not len(legal):
+                try:
+                    legal = rules.read(observation, info, ask)
+                except RlcourseError as error:
+                    self._once("error", "spaces", "The legal actions cannot be read.", str(error))
+                    sample.broken = True
+                    break
+                if legal is not None and not (all(map(np.any, legal)) if isinstance(legal, tuple) else len(legal)):
                     fix = "Always allow an action, such as a pass, or end the episode."
                     self._once("error", "spaces", "No action is legal, and the episode has not ended.", fix)
                     sample.broken = True
                     break
-                action = space.sample() if legal is None else rng.choice(list(legal))
+                action = space.sample() if legal is None else rules.sample(legal, rng)
                 doing, previous = f"step({action})", observation
                 if (result := self._step(action)) is None:
                     sample.broken = True
@@ -87,11 +93,9 @@ class Sampler:
             self._once("error", "old API", "reset() does not take `seed` and `options`.", fix)
             self.env = self.env.unwrapped
             result = self.env.reset()
-        if isinstance(result, tuple | list) and len(result) == 2:
-            # An old env's observation may itself be two things.
-            is_pair = result[1] is None or not self.env.observation_space.contains(result)
-            if isinstance(result[1], dict) or (is_pair and not all(isinstance(x, numbers.Real) for x in result)):
-                return result[0], self._info(result[1], "reset()")
+        is_two = isinstance(result, tuple | list) and len(result) == 2
+        if is_two and (isinstance(result[1], dict | None) or not _is_observation(self.env, result)):
+            return result[0], self._info(result[1], "reset()")
         self._once("error", "old API", "reset() does not return a pair.", "Return `observation, info`; info may be {}.")
         return result, {}
 
@@ -141,6 +145,14 @@ def same(a: Any, b: Any) -> bool:
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
         return len(a) == len(b) and all(map(same, a, b))
     return bool(np.array_equal(a, b)) or ("nan" in repr(a) and repr(a) == repr(b))
+
+
+def _is_observation(env: gym.Env, pair: tuple | list) -> bool:
+    """An old env's observation may itself be two things."""
+    try:
+        return all(isinstance(x, numbers.Real) for x in pair) or env.observation_space.contains(pair)
+    except ValueError:  # The two do not make an array.
+        return False
 
 
 def _kind(value: object) -> str:

@@ -75,6 +75,8 @@ class RunFolder:
         if not resumed:
             if not (run.history.steps and self._holds(description)):
                 self._set_aside()
+            elif hasattr(learner, "replay") and not len(vars(learner)["memory"]):  # It was loaded, not resumed.
+                self._keep_checkpoint()
             if not options.save_every:  # Resuming from an earlier call's checkpoint would undo this one.
                 (path / "checkpoint.zip").unlink(missing_ok=True)
             details = {"train": dataclasses.asdict(options), "first_step": run.history.steps, "versions": versions()}
@@ -132,11 +134,20 @@ class RunFolder:
         # A copy of the agent from an earlier point, or one that has since gone its own way, is another run.
         return is_alike and all(_leads_to(earlier, history) for earlier in held if earlier)
 
+    def _keep_checkpoint(self) -> None:
+        if (checkpoint := self.path / "checkpoint.zip").exists():
+            checkpoint.rename((earlier := self._new_earlier_folder()) / checkpoint.name)
+            warn(f"This agent's replay memory is empty. The checkpoint with the old one is now in {earlier}.")
+
+    def _new_earlier_folder(self) -> Path:
+        folders = (self.path / f"earlier-{number}" for number in itertools.count(1))
+        (earlier := next(folder for folder in folders if not folder.exists())).mkdir()
+        return earlier
+
     def _set_aside(self) -> None:
         present = [name for name in FILES if (self.path / name).exists()]
         if set(present) - {"run.json", "metrics.csv"}:  # A run that was killed before it saved has nothing to lose.
-            folders = (self.path / f"earlier-{number}" for number in itertools.count(1))
-            (earlier := next(folder for folder in folders if not folder.exists())).mkdir()
+            earlier = self._new_earlier_folder()
             for name in reversed(present):
                 (self.path / name).rename(earlier / name)
             warn(f"{self.path} held another run. It has been moved to {earlier}.")

@@ -13,6 +13,7 @@ from tensorflow import Tensor
 from rlcourse.agents.base.builtin import BuiltInAgent, Function
 from rlcourse.agents.base.network_settings import NetworkSettings
 from rlcourse.agents.base.registry import load_presets
+from rlcourse.core.adapters import INNER_MODELS
 from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvInfo, EnvLike
 from rlcourse.core.loop import Actor
@@ -168,7 +169,8 @@ class NeuralAgent(BuiltInAgent):
         for observation in (space.sample() for _ in range(100)):
             with self.aside(0):
                 pair = self.act(observation), original.act_many(self, stack(space, [observation]))[0]
-            if not np.allclose(*(gym.spaces.flatten(self.env_info.action_space, action) for action in pair)):
+            own, usual = (np.asarray(gym.spaces.flatten(self.env_info.action_space, action)) for action in pair)
+            if not np.allclose(own, usual):
                 raise RlcourseError(
                     f"{type(self).__name__} chooses actions with code of its own, which a Keras model cannot hold. "
                     "Use agent.save, or agent.model.save for the network alone."
@@ -187,6 +189,8 @@ class NeuralAgent(BuiltInAgent):
         for other in self.networks.values():
             if set(map(id, model.trainable_weights)) == set(map(id, other.model.trainable_weights)):
                 raise RlcourseError(f"{other.name} and {name} have the same weights. Build a separate model for each.")
+        if form.applies == "tanh":
+            INNER_MODELS.add(model)
         self.networks[name] = Network(name, model, name not in self.own_parts, form.gives_values)
         return model
 

@@ -18,6 +18,7 @@ from rlcourse.agents.base.wiring import Separate, Shared
 from rlcourse.agents.categorical import Categorical, entropy, log_probability, sample_action
 from rlcourse.agents.factored import Factored
 from rlcourse.agents.gaussian import Gaussian, gaussian_entropy, gaussian_log_probability
+from rlcourse.core.adapters import INNER_MODELS
 from rlcourse.core.environments.making import EnvInfo
 from rlcourse.core.loop import Actor
 from rlcourse.core.settings import setting
@@ -90,6 +91,7 @@ class OnPolicyAgent(NeuralAgent):
         features = self._model("model", Form(RECURRENT_UNITS))
         wiring = Recurrent(self, features, length)
         self.policy = self.networks["model"].model = wiring.policy
+        INNER_MODELS.add(self.policy)
         return wiring
 
     def descend_both(self, tape: tf.GradientTape, actor_loss: Tensor, critic_loss: Tensor) -> None:

@@ -26,7 +26,7 @@ STATE = "recurrent_state"  # The key in a step's info.
 NEEDS_AN_ACTOR = (
     "A recurrent agent's choice depends on the episode so far, not on one observation. Use rl.evaluate or rl.rollout. "
     "In a loop of your own, make `actor = agent.make_actor(env, explore=False, training=False)` for each episode, "
-    "and call `actor.act(observation, None)`."
+    "and call `actor.act(observation, legal)`, with the legal actions or their mask, or None if all are legal."
 )
 
 

@@ -189,7 +189,9 @@ def _random(history: History) -> Symptom | None:
 
 def _improving(history: History) -> Symptom | None:
     rise = history.stopped == "budget" and (_rise_in_training(history) or _rise_in_evaluations(history))
-    if not rise:
+    returns = history.eval_returns
+    has_fallen = bool(returns) and max(returns) - returns[-1] > (max(returns) - min(returns)) / 2
+    if not rise or has_fallen:
         return None
     return Symptom(
         "still improving",
