@@ -284,7 +284,7 @@ def test_the_command_adds_networks_to_a_stored_tournament(room):
     env = "rlcourse/TicTacToe-v0"
     shutil.copytree(FIXTURES / "tournament-v1", room.out)
     rl.DQN(env, seed=0).save(room.source / "cy" / "agent.zip")
-    rl.PPO(env, seed=0).save(room.source / "di" / "agent.zip")
+    rl.AlphaZero(env, seed=0, simulations=8).save(room.source / "di" / "agent.zip")
     done = command("tournament", room.source, env, "--out", room.out, "--jobs", 2)
     assert "Games played now: 22." in done.stdout, done.stdout + done.stderr
     assert {row["forfeits"] for row in room.read("ratings.csv")} == {"0"}
