@@ -7,6 +7,7 @@ import gymnasium as gym
 import keras
 import numpy as np
 
+from rlcourse.agents.base.board_model import board_model
 from rlcourse.agents.base.neural import NeuralAgent
 from rlcourse.agents.base.search_tree import Node
 from rlcourse.agents.categorical import Categorical
@@ -24,8 +25,6 @@ from rlcourse.nn.inputs import symbolic_inputs
 from rlcourse.nn.models import Form
 from rlcourse.nn.scaling.layers import board_layers
 from rlcourse.nn.scaling.scaler import Network
-
-FILTERS, PATCH = 64, 4  # Of the convolution that the default network gives a board.
 
 
 class Position(NamedTuple):
@@ -143,19 +142,13 @@ class SelfPlayAgent(NeuralAgent):
         return self._require_shape(name, result, shape) if name in self.own_parts else result  # type: ignore[return-value]
 
     def _board_model(self) -> keras.Model | None:
-        """Return the default network for a grid of pieces, where a pattern tends to mean the same in every place."""
+        """Return a convolutional network, if the observation is a grid of pieces and the user gave no model."""
         settings, shape = self.settings, self.encode.shape
         cells = board_layers(self.encode.space)
         if "model" in self.own_parts or not (settings.convolve and cells and len(shape) == 2):
             return None
 
-        def seeded() -> dict[str, keras.Initializer]:
-            return {"kernel_initializer": keras.initializers.GlorotUniform(seed=int(self.rng.integers(2**31)))}
-
-        patch = [min(PATCH, side) for side in shape]
-        layers = [*cells, keras.layers.Conv2D(FILTERS, patch, activation="relu", **seeded()), keras.layers.Flatten()]
-        layers += [keras.layers.Dense(units, "relu", **seeded()) for units in settings.hidden]
-        model = keras.Sequential([keras.Input(shape), *layers, keras.layers.Dense(self.actions.count + 1, **seeded())])
+        model = board_model(shape, cells, settings.hidden, self.actions.count + 1, self.rng)
         self.networks["model"] = Network("model", model, is_default=True, gives_values=False)
         return model
 
