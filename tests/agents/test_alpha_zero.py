@@ -85,6 +85,12 @@ def test_a_search_takes_a_win_leaves_the_env_alone_and_is_random_only_when_explo
     assert any("P 0.20" in text.get_text() for text in rl.plot_tree(first).axes[0].texts)
 
 
+def test_a_connect_four_tree_shows_its_boards():
+    env = gym.make("rlcourse/ConnectFour-v0", rows=2, columns=4, opponent=None)
+    tree = rl.MCTS(env, seed=0, simulations=8).search(env, *env.reset(options={"board": ".... .X.."}))
+    assert {"· · · ·\n· X · ·", "· O · ·\n· X · ·"} <= {text.get_text() for text in rl.plot_tree(tree).axes[0].texts}
+
+
 def test_a_bundled_id_is_self_play_in_which_games_share_the_passes_of_the_network():
     agent, sizes, players = rl.AlphaZero(CONNECT_FOUR, seed=0, simulations=4, update_every=10_000), [], set()
     predict = agent.predict

@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rlcourse.agents.base.search_tree import Node
-from rlcourse.envs.tic_tac_toe import MARKS, board_of
+from rlcourse.envs.board_game import MARKS
 from rlcourse.errors import RlcourseError, require_count
 from rlcourse.render.plots.curves import COLORS, Plot, plain
 
 GREY = "#7b8290"
+LARGEST_BOARD = 8  # Squares a side that can still be read in a box.
 
 
 class Branch(NamedTuple):
@@ -38,11 +39,11 @@ def plot_tree(
 
     Each row shows up to `width` actions, with their visits N, their values Q for the player who chooses, and their
     priors P under PUCT. Where the action that is followed has had several outcomes, they get a row of their own.
-    `label(node)` gives the text for a state. The default shows a tic-tac-toe board, or a short observation.
+    `label(node)` gives the text for a state. The default shows a bundled game's board, or a short observation.
     """
     if not isinstance(tree, Node):
         raise RlcourseError(f"plot_tree takes what agent.search(env, observation, info) returns, not {tree!r}.")
-    is_board = tree.env_name == "TicTacToe" and np.shape(tree.observation) == (9,)
+    is_board = _is_board(tree)
     label = label or (_board if is_board else _observation)
     rows = _rows(tree, require_count("depth", depth), require_count("width", width), action_names, label, is_board)
     columns = max([len(branches) for _, branches in rows], default=1)
@@ -64,7 +65,7 @@ def plot_tree(
                 start = (x, y + 0.25 + 0.095 * (branch.caption.count("\n") + 1))
     ax.set(xlim=(0, 1), ylim=(len(rows) + 0.55, -0.25), xticks=[], title=plain(title or ""))
     ax.set_yticks(range(len(rows) + 1), ["Now", *(heading for heading, _ in rows)])
-    ax.set_xlabel("N: visits.   Q: mean return for whoever chooses." + "   P: prior." * (tree.priors is not None))
+    ax.set_xlabel("N: visits.   Q: mean return for whoever chooses." + ("" if tree.priors is None else "   P: prior."))
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     return ax.figure
@@ -114,12 +115,22 @@ def _caption(node: Node, choice: int, names: Sequence[str] | None) -> str:
 
 def _box(ax: Any, x: float, y: float, text: str, color: str) -> None:
     box = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": color, "linewidth": 1.2}
-    ax.text(x, y, plain(str(text)), ha="center", va="center", family="monospace", fontsize=9, linespacing=1, bbox=box)
+    text = plain(str(text))
+    size = min(9, 34 / (text.count("\n") + 1))
+    ax.text(x, y, text, ha="center", va="center", family="monospace", fontsize=size, linespacing=1, bbox=box)
+
+
+def _is_board(tree: Node) -> bool:
+    shape = getattr(tree.observation, "shape", ())
+    if tree.env_name == "ConnectFour":
+        return len(shape) == 2 and max(shape) <= LARGEST_BOARD
+    return tree.env_name == "TicTacToe" and shape == (9,)
 
 
 def _board(node: Node) -> str:
-    board = board_of(node.observation, node.player).replace(".", "·")
-    return "\n".join(" ".join(board[row : row + 3]) for row in (0, 3, 6))
+    marks = ("·", MARKS[node.player], MARKS[1 - node.player])
+    rows = node.observation if node.observation.ndim == 2 else node.observation.reshape(3, 3)
+    return "\n".join(" ".join(marks[square] for square in row) for row in rows)
 
 
 def _observation(node: Node) -> str:
@@ -131,4 +142,4 @@ def _observation(node: Node) -> str:
         text = "\n".join(" ".join(numbers[start : start + 2]) for start in range(0, len(numbers), 2))
     else:
         text = str(seen) if len(str(seen)) <= 12 else "state"
-    return text + "\nend" * (not node.actions)
+    return text if node.actions else f"{text}\nend"
