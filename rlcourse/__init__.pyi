@@ -18,6 +18,7 @@ from .agents.tabular import QLearning as QLearning
 from .agents.td3 import TD3 as TD3
 from .agents.value_iteration import ValueIteration as ValueIteration
 from .core.agent import Agent as Agent
+from .core.environments.petting_zoo import from_pettingzoo as from_pettingzoo
 from .core.loop import Actor as Actor
 from .core.transition import Episode as Episode
 from .core.transition import Steps as Steps

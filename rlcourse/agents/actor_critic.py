@@ -15,6 +15,7 @@ from rlcourse.agents.base.on_policy import OnPolicyAgent, OnPolicySettings
 from rlcourse.core.settings import setting
 from rlcourse.core.transition import Steps
 from rlcourse.memory.rollouts import Rollout
+from rlcourse.memory.targets import sides
 from rlcourse.nn.fast.batches import as_one_batch
 from rlcourse.nn.fast.mirror import treats_rows_apart
 from rlcourse.nn.optimizers import descend
@@ -102,8 +103,10 @@ class ActorCritic(OnPolicyAgent):
         settings = self.settings
         rewards, terminated, truncated = rollout.pop("reward"), rollout.pop("terminated"), rollout.pop("truncated")
         next_values = self.predict_value(rollout.pop("next_observation"))[:, 0]
+        side, next_side = sides(rollout.pop("turn_passes"))  # All 1, unless there are two players.
+        rewards, next_values = side * rewards, next_side * next_values
         returns = self.discounted_returns(rewards, next_values, terminated, truncated, settings.gamma)
-        rollout["return"] = self._require_shape("discounted_returns", returns, rewards.shape).astype(float)
+        rollout["return"] = side * self._require_shape("discounted_returns", returns, rewards.shape).astype(float)
         self.take_gradient_steps(as_one_batch(rollout, settings.batch_size if self._pads else None))
 
     def gradient_step(self, batch: Tensors) -> Tensors:

@@ -88,6 +88,7 @@ class Automaton(BuiltInAgent):
     """Learns what to remember of an episode, as a finite automaton, and plans with it."""
 
     name = "automaton"
+    plays_to_win = False
     Settings = AutomatonSettings
     settings: AutomatonSettings
     presets = load_presets(name)

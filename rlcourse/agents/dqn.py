@@ -101,6 +101,8 @@ class DQN(NeuralAgent):
     Settings = DQNSettings
     settings: DQNSettings
     components = ("model", "memory", "optimizer")
+    plays_to_win = True  # `ReplayFeed` makes the discount negative where the next value is the other player's.
+    opening_moves = 4
     sampler: Sampler | None = None  # Under `sampler_decay`, the actor of the env that is being acted for.
 
     # The functions above. A keyword of the same name replaces one.
@@ -182,7 +184,10 @@ class DQN(NeuralAgent):
 
     def _fit_spread(self, batches: Arrays) -> None:
         if "q_value" in self.metrics and {"reward", "terminated", "discount"} <= set(batches):  # Variants may differ.
-            self.scaler.fit_values(batches, self.metrics["q_value"], self.steps)
+            bounds = batches
+            if batches["discount"].min() < 0:  # With two players, the other's penalty is a gain.
+                bounds = batches | {key: np.abs(batches[key]) for key in ("reward", "discount")}
+            self.scaler.fit_values(bounds, self.metrics["q_value"], self.steps)
         super()._fit_spread(batches)
 
     def _meet(self, env: EnvLike | EnvInfo | gym.vector.VectorEnv) -> None:

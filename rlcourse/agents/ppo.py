@@ -18,6 +18,7 @@ from rlcourse.core.settings import setting
 from rlcourse.core.transition import Steps
 from rlcourse.errors import RlcourseError
 from rlcourse.memory.rollouts import Rollout
+from rlcourse.memory.targets import sides
 from rlcourse.storage.named_arrays import Arrays
 
 LEAP = 3.0  # The most that a log-probability counts as having risen, since its exponential could overflow.
@@ -110,10 +111,11 @@ class PPO(OnPolicyAgent):
         next_values = np.roll(values, -1)  # The next observation is the next row's, unless we stopped watching.
         if truncated.any():
             next_values[truncated] = self.wiring.next_values(rollout, truncated)
-        errors = self.td_errors(rewards, values, next_values, terminated, settings.gamma)
+        side, next_side = sides(rollout.pop("turn_passes"))  # All 1, unless there are two players.
+        errors = self.td_errors(side * rewards, side * values, next_side * next_values, terminated, settings.gamma)
         errors = self._require_shape("td_errors", errors, rewards.shape)
         advantages = self.gae(errors, terminated | truncated, settings.gamma, settings.gae_lambda)
-        advantages = self._require_shape("gae", advantages, rewards.shape).astype(float)
+        advantages = side * self._require_shape("gae", advantages, rewards.shape).astype(float)
 
         rollout["return"] = values + advantages
         if settings.normalize_advantages:

@@ -37,6 +37,7 @@ class SoftmaxTable(BuiltInAgent):
     """A subclass fills in `_update`, which is given each episode as it ends."""
 
     settings: SoftmaxTableSettings
+    plays_to_win = False
     weight_names = ("logits",)
     _unsaved_names = ("_open",)
 

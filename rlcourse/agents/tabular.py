@@ -42,6 +42,8 @@ class TemporalDifference(TableAgent):
 
     settings: TabularSettings
     weight_names = ("table",)
+    plays_to_win = True
+    opening_moves = 4
 
     # A keyword of the same name replaces one.
     epsilon_greedy = staticmethod(epsilon_greedy)
@@ -59,6 +61,10 @@ class TemporalDifference(TableAgent):
         estimate = self.update_estimate(self.table[entry], target, self.settings.step_size)
         self.table[entry] = self._require_number("update_estimate", estimate)
         self.updates += 1
+
+    def _discount(self, step: Transition) -> float:
+        """If the other player moves next, the next values are theirs, and count against this move."""
+        return -self.settings.gamma if step.turn_passes else self.settings.gamma
 
     def _next_q_values(self, step: Transition, legal: Legal = None) -> np.ndarray:
         if step.terminated:  # The last observation may lie outside the table, and may have no legal action.
@@ -80,7 +86,7 @@ class QLearning(TemporalDifference):
         self.count()
         next_q_values = self._next_q_values(transition, transition.next_legal)
         reward, terminated = transition.reward, transition.terminated
-        target = self.q_learning_target(reward, next_q_values, terminated, self.settings.gamma)
+        target = self.q_learning_target(reward, next_q_values, terminated, self._discount(transition))
         self._update(transition, self._require_number("q_learning_target", target))
 
 
@@ -114,5 +120,5 @@ class SARSA(TemporalDifference):
 
     def _complete(self, step: Transition, next_action: Action) -> None:
         next_q_values, index = self._next_q_values(step), self.actions.index(next_action)
-        target = self.sarsa_target(step.reward, next_q_values, index, step.terminated, self.settings.gamma)
+        target = self.sarsa_target(step.reward, next_q_values, index, step.terminated, self._discount(step))
         self._update(step, self._require_number("sarsa_target", target))

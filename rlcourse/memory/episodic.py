@@ -9,7 +9,7 @@ import numpy as np
 
 from rlcourse.errors import RlcourseError, require_count, require_fraction
 from rlcourse.memory.replay import Storage
-from rlcourse.memory.targets import future_changes, n_step_returns
+from rlcourse.memory.targets import future_changes, n_step_returns, sides
 from rlcourse.storage.named_arrays import Arrays
 
 Item = Mapping[str, Any]
@@ -25,7 +25,7 @@ class EpisodicMemory:
     When an episode ends, each step gets a `return`: its next `n_steps` rewards, or all of them, discounted by
     `gamma`. `bootstrap` names a key that holds V(s'), to add where that sum stops unless the step has
     `terminated`. `measurements` names a key whose changes 1, 2, 4, ... steps later (`offsets` of them) become
-    `future_changes`.
+    `future_changes`. A negative `discount` in an item says that the other player moves next.
     """
 
     def __init__(
@@ -158,7 +158,9 @@ class EpisodicMemory:
             for key in self._storage.columns
         }
         rewards = self._storage.column("reward", rows) * (ahead < lengths[:, None])
-        return batch | {"reward": rewards @ gamma**ahead, "discount": gamma**lengths}
+        side, next_side = self._sides(rows)
+        last_side = next_side[np.arange(batch_size), lengths - 1]
+        return batch | {"reward": (side * rewards) @ gamma**ahead, "discount": last_side * gamma**lengths}
 
     def state(self) -> Arrays:
         """Return the contents, for a checkpoint. An open episode is saved as a complete one; infos are not saved."""
@@ -176,12 +178,18 @@ class EpisodicMemory:
             for rows in np.split(np.arange(total), state["lengths"].cumsum()[:-1]):
                 self._append(rows)
 
+    def _sides(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        discounts = self._storage.columns.get("discount")
+        return sides(np.zeros(rows.shape, bool) if discounts is None else discounts[rows] < 0)
+
     def _fill_in_targets(self, rows: np.ndarray) -> None:
         columns, values = self._storage.columns, None
+        side, next_side = self._sides(rows)
         if self._bootstrap:
             ended = columns["terminated"][rows] if "terminated" in columns else False
-            values = np.where(ended, 0.0, columns[self._bootstrap][rows])
-        columns["return"][rows] = n_step_returns(columns["reward"][rows], self._gamma, self._n_steps, values)
+            values = next_side * np.where(ended, 0.0, columns[self._bootstrap][rows])
+        rewards = side * columns["reward"][rows]
+        columns["return"][rows] = side * n_step_returns(rewards, self._gamma, self._n_steps, values)
         if self._measurements:
             measured = self._storage.column(self._measurements, rows)
             columns["future_changes"][rows] = future_changes(measured, self._offsets)

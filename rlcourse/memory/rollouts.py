@@ -60,6 +60,8 @@ class Rollout:
 
     def restore(self, state: Arrays) -> None:
         self._restored, self._size = state, len(state.get("reward", ()))
+        if self._size:  # An earlier version's checkpoint knows of one player only.
+            self._restored = {"turn_passes": np.zeros(self._size, bool), **state}
 
     def _arrays(self, lengths: dict[int, int]) -> Arrays:
         steps: list[Transition] = []
@@ -84,6 +86,7 @@ class Rollout:
             "next_observation": next_observations,
             "terminated": terminated,
             "truncated": truncated & ~terminated,
+            "turn_passes": np.array([step.turn_passes for step in steps], bool),
         }
         if self._restored:
             return {key: np.concatenate([self._restored[key], column]) for key, column in arrays.items()}

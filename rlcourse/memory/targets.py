@@ -24,6 +24,16 @@ def n_step_returns(
     return returns if next_values is None else returns + discounts * next_values[ends - 1]
 
 
+def sides(turn_passes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return who moves at each step, and who moves next, as 1 for the first step's player and -1 for the other.
+
+    Rewards and values times these are all one player's, so the usual equations apply. Steps are on the last axis.
+    """
+    flips = np.where(turn_passes, np.float32(-1), np.float32(1))
+    next_side = flips.cumprod(axis=-1)
+    return next_side * flips, next_side
+
+
 def future_changes(measurements: np.ndarray, offsets: Sequence[int]) -> np.ndarray:
     """Return m[t + offset] - m[t], looking no further than the last step. (steps, ...) gives (steps, offsets, ...)."""
     later = np.minimum(np.arange(len(measurements))[:, None] + np.asarray(offsets), len(measurements) - 1)

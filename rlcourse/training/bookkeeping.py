@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from rlcourse.core.adapters import random_policy
 from rlcourse.core.agent import Agent
 from rlcourse.core.environments.stepping import Envs
 from rlcourse.core.loop import rounds, works_in_arrays
@@ -22,12 +23,14 @@ from rlcourse.training.options import Options
 from rlcourse.training.review.evidence import gather
 from rlcourse.training.review.symptoms import SHORTEST_RUN
 from rlcourse.training.run_folder import RunFolder
+from rlcourse.training.self_play import SelfPlayCheck
 
 
 @dataclass(slots=True)
 class OpenEpisode:
     last: Transition
-    total_reward: float = 0.0
+    player: int  # Who moved first.
+    total_reward: float = 0.0  # That player's rewards, less any other's.
     length: int = 0
 
     def record(self, step: int, *, cut_off: bool) -> EpisodeRecord:
@@ -56,13 +59,16 @@ class Trainer:
         self.last_evaluation_seconds = 0.0  # The budget keeps that long for the final one.
         self.recorded = list(self.learner.metrics.values())
         self.open: dict[int, OpenEpisode] = {}  # By env.
+        self.self_play: SelfPlayCheck | None = None  # Until the turn first passes.
         self.evaluated_at = history.steps if history.steps in history.evaluations else None
         self.started = time.perf_counter() - history.train_seconds - history.eval_seconds
 
     def train(self, *, resumed: bool, reviews: bool) -> None:
         run, history, whole = self.run, self.history, False
-        history.stopped = ""
+        history.stopped, was_self_play = "", "self_play" in history.evidence
         history.evidence = {key: history.evidence[key] for key in history.evidence.keys() & {"rewards", "terminated"}}
+        if resumed and was_self_play:
+            self._begin_self_play()
         try:
             with _gentle_interrupt(run):
                 self._call("on_train_start")
@@ -110,6 +116,11 @@ class Trainer:
             if self.run.stop_reason:
                 return
 
+    def _begin_self_play(self) -> None:
+        self.self_play = SelfPlayCheck(self.learner)
+        self.envs.opening_moves = self.learner.opening_moves
+        self.history.evidence["self_play"] = True
+
     def _note(self, steps: Steps) -> None:
         # An update puts new objects in the agent's metrics, even if they are equal to the old ones.
         metrics, history = self.learner.metrics, self.history
@@ -122,9 +133,15 @@ class Trainer:
             if not self.lowest <= step.reward <= self.highest:
                 self.lowest, self.highest = min(self.lowest, step.reward), max(self.highest, step.reward)
                 history.evidence["rewards"] = [self.lowest, self.highest]
-            episode = self.open.get(step.env_index) or self.open.setdefault(step.env_index, OpenEpisode(step))
+            if self.self_play:
+                self.self_play.see(step)
+            elif step.next_player != step.player and not step.terminated:
+                self._begin_self_play()
+            if step.env_index not in self.open:
+                self.open[step.env_index] = OpenEpisode(step, step.player)
+            episode = self.open[step.env_index]
             episode.last = step
-            episode.total_reward += step.reward
+            episode.total_reward += step.reward if step.player == episode.player else -step.reward
             episode.length += 1
             for hook in self.hooks["on_step"]:
                 hook(self.run, step)
@@ -191,7 +208,12 @@ class Trainer:
     def _review(self) -> None:
         if self.history.steps < SHORTEST_RUN or not self.recent:
             return
-        env = self.selector.env if self.selector else None
+        selector, evidence = self.selector, self.history.evidence
+        env = selector.env if selector else None
+        if self.self_play or (selector and selector.has_two_players):
+            env, evidence["two_players"] = None, True  # Watching the agent play itself would show nothing.
+            if selector:
+                evidence["random_returns"] = selector.measure(random_policy(selector.env, self.learner.seed)).returns
         self.learner.use_best_weights()
         try:
             self.history.evidence |= gather(self.learner, env, self.recent, self.options.max_steps)

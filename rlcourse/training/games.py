@@ -99,9 +99,14 @@ def random_opening(env: gym.Env, seed: int, length: int) -> list[Action]:
     return longest
 
 
-def require_two_players(env: gym.Env) -> None:
+def has_two_players(env: gym.Env) -> bool:
+    """Does the turn ever pass in some random play?"""
     steps = play(random_policy(env, 0), [env], seeding_globals(range(TRIES)))
-    if not any(step.turn_passes for step in itertools.islice(steps, 10_000)):
+    return any(step.turn_passes for step in itertools.islice(steps, 1_000))
+
+
+def require_two_players(env: gym.Env) -> None:
+    if not has_two_players(env):
         raise RlcourseError(
             f'{type(env.unwrapped).__name__} has one player: info["player"] never changed in random play. Have reset '
             "and step say there whose turn it is. Give a bundled game by its id, or make it with opponent=None."

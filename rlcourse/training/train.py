@@ -58,7 +58,8 @@ def train(
     num_envs: copies of the env that step together. Default: the preset's, or else 1.
     max_steps: truncates each episode. Default: the env's own limit, or else 10,000.
     eval_every: steps between greedy evaluations, which also run first and last. 0 turns them off.
-    eval_episodes, eval_env: how long each is, and where. Default: 10, on a new copy of `env`.
+    eval_episodes, eval_env: how long each is, and where. Default: 10, on a new copy of `env`. With two players,
+        100 games against random play.
     target_return: stop once an evaluation's mean return reaches this.
     keep_best: act greedily with the weights that evaluated best, not with the latest.
     progress: show a bar and, in a notebook, a live curve. Default: in notebooks and terminals.

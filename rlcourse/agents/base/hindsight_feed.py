@@ -90,7 +90,7 @@ class HindsightFeed(ReplayFeed):
         reward, discount = 0.0, 1.0
         for step in steps:
             reward += discount * self._goals.reward(step, goal)
-            discount *= self._settings.gamma
+            discount *= self._single(step).discount
             if self._goals.may_end(step, goal):
                 return Span(steps[0], step, reward, discount), True
         return Span(steps[0], steps[-1], reward, discount), False

@@ -20,7 +20,7 @@ from rlcourse.core.loop import Actor
 from rlcourse.core.spaces.batches import stack
 from rlcourse.core.spaces.bounds import Bounds
 from rlcourse.core.spaces.parts import make_encoder
-from rlcourse.core.transition import Steps
+from rlcourse.core.transition import Steps, Transition
 from rlcourse.core.user_code import is_own_class
 from rlcourse.errors import RlcourseError, warn
 from rlcourse.nn import as_json, export
@@ -57,6 +57,8 @@ class NeuralAgent(BuiltInAgent):
         "_device",
         "_building",
     )
+    plays_to_win = False
+    _reward_sign = 0  # In a warm-up with two players, what the scaler's next reward is multiplied by.
     update: Compiled  # rl.compiled(self.gradient_step)
     predict: Predictor  # rl.predictor(self.model)
     _growth: GrowthWatch | None
@@ -107,10 +109,19 @@ class NeuralAgent(BuiltInAgent):
             if scaler.awaits_reward:
                 scaler.look_for_reward(steps, self.steps)
             return False
-        scaler.warm_up(steps, self.steps, self.rng)
+        scaler.warm_up(Steps([self._balanced(step) for step in steps.rows], steps.spaces), self.steps, self.rng)
         if not scaler.warming_up:
             self._end_warmup()
         return True
+
+    def _balanced(self, step: Transition) -> Transition:
+        """A game's values lie on both sides of 0, since each win is a loss too. So show every other reward negated."""
+        if step.turn_passes and not self._reward_sign:
+            self._reward_sign = 1
+        if not (self._reward_sign and step.reward):
+            return step
+        self._reward_sign = -self._reward_sign
+        return dataclasses.replace(step, reward=self._reward_sign * step.reward)
 
     def take_gradient_steps(self, batches: Arrays) -> None:
         """Call `gradient_step` for each batch. Every array has the shape (gradient steps, batch size, ...)."""

@@ -46,7 +46,9 @@ class OnPolicySettings(ValueInitSettings):
 
 class OnPolicyAgent(NeuralAgent):
     components = ("model", "critic", "optimizer")
-    _unsaved_names = (*NeuralAgent._unsaved_names, "wiring")
+    _unsaved_names = (*NeuralAgent._unsaved_names, "wiring", "plays_to_win")
+    plays_to_win = True
+    opening_moves = 4
     wiring: Separate
 
     # A keyword of the same name replaces one.
@@ -88,6 +90,7 @@ class OnPolicyAgent(NeuralAgent):
     def _recurrent(self, length: int) -> Recurrent:
         if self.own_parts.keys() & {"model", "critic"} or self.settings.init not in ("scaled", "keras"):
             raise RlcourseError("recurrent=True makes its own networks. Leave out model=, critic= and init=.")
+        self.plays_to_win = False  # One memory would hold what both players have seen.
         features = self._model("model", Form(RECURRENT_UNITS))
         wiring = Recurrent(self, features, length)
         self.policy = self.networks["model"].model = wiring.policy

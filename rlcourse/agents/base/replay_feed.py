@@ -38,7 +38,10 @@ class ReplaySettings(ValueInitSettings):
 
 
 class Span(NamedTuple):
-    """Up to n steps seen as one: its target is reward + discount * V(last.next_observation)."""
+    """Up to n steps seen as one: its target is reward + discount * V(last.next_observation).
+
+    With two players, the discount changes sign whenever the turn passes, since one's gain is the other's loss.
+    """
 
     first: Transition
     last: Transition
@@ -66,7 +69,7 @@ class NStepWindow:
         reward, discount = 0.0, 1.0
         for step in window:
             reward += discount * step.reward
-            discount *= self.gamma
+            discount *= -self.gamma if step.turn_passes else self.gamma
         last = window[-1]
         return Span(window.popleft(), last, reward, discount)
 
@@ -106,17 +109,19 @@ class ReplayFeed:
             if isinstance(memory, EpisodicMemory):
                 self._add_to_episode(memory, transition)
             elif self._window.n_steps == 1:
-                memory.add(self._item(Span(transition, transition, transition.reward, self._settings.gamma)))
+                memory.add(self._item(self._single(transition)))
             else:
                 for span in self._window.push(transition):
                     memory.add(self._item(span))
+
+    def _single(self, step: Transition) -> Span:
+        return Span(step, step, step.reward, -self._settings.gamma if step.turn_passes else self._settings.gamma)
 
     def _add_to_episode(self, memory: EpisodicMemory, transition: Transition) -> None:
         # An episodic memory keeps single steps, and joins them when it is asked for a batch.
         if transition.first:  # The episode before may have been abandoned.
             memory.end_episode(transition.env_index)
-        step = Span(transition, transition, transition.reward, self._settings.gamma)
-        memory.add(self._item(step), transition.env_index)
+        memory.add(self._item(self._single(transition)), transition.env_index)
         if transition.done:
             memory.end_episode(transition.env_index)
 

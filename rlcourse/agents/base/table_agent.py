@@ -19,6 +19,7 @@ class TableAgent(BuiltInAgent):
     """Keeps the value of each action in `table`, and takes the action of highest value."""
 
     weight_names: ClassVar[tuple[str, ...]] = ()  # One that keeps its best weights names its table here.
+    plays_to_win = False
     table: np.ndarray
 
     def q_values(self, observation: Observation) -> np.ndarray:

@@ -11,6 +11,7 @@ import gymnasium as gym
 from rlcourse.core.environments.arcade import is_arcade, make_arcade
 from rlcourse.core.environments.copying import copy_env
 from rlcourse.core.environments.normalizing import wrappers_of
+from rlcourse.core.environments.petting_zoo import why_unsuitable
 from rlcourse.errors import RlcourseError
 
 EnvLike = str | gym.Env | Callable[[], gym.Env]
@@ -125,8 +126,8 @@ def require_single(env: object) -> None:
         )
     if not isinstance(env, gym.Env) and hasattr(env, "possible_agents"):
         raise RlcourseError(
-            "This is a multi-agent environment, in PettingZoo's style, and rlcourse trains one agent at a time. Wrap "
-            "it in a gymnasium.Env that shows one player's observations and rewards, and plays the others in step()."
+            why_unsuitable(env)
+            or "This is a multi-agent environment, a PettingZoo game for two. Pass rlcourse.from_pettingzoo(env)."
         )
 
 

@@ -40,6 +40,8 @@ class Envs:
     An env is reset only when it is next needed, so after a step it is still in the state that the step left it in.
     """
 
+    opening_moves = 0  # Half of the episodes start after up to this many random moves, which nobody is shown.
+
     def __init__(
         self,
         envs: Sequence[gym.Env],
@@ -123,6 +125,14 @@ class Envs:
         seat.seed = next(self._seeds, None)
         if seat.seed is None:
             return False
+        self._start(seat)
+        if self.opening_moves:
+            self._play_opening(seat)
+        if self._on_reset is not None:
+            self._on_reset(seat.observation)
+        return True
+
+    def _start(self, seat: Seat) -> None:
         try:
             result = self._envs[seat.index].reset(seed=seat.seed)
         except AssertionError as error:  # How Gymnasium's own checker reports a wrong return type.
@@ -133,9 +143,16 @@ class Envs:
             raise RlcourseError(f"reset() did not return (observation, info). {OLD_API}")
         seat.ask = mask_method(self._envs[seat.index])
         self._begin(seat, *result)
-        if self._on_reset is not None:
-            self._on_reset(seat.observation)
-        return True
+
+    def _play_opening(self, seat: Seat) -> None:
+        """Self-play soon keeps to a few lines of play, and would never learn what to do when an opponent does not."""
+        rng = np.random.default_rng([seat.seed or 0, 1])
+        others, self.playing = self.playing, [seat]
+        for _ in range(max(0, rng.integers(-self.opening_moves, self.opening_moves) + 1)):
+            if self.step([self._rules.sample(seat.legal, rng)])[0].done:
+                self._start(seat)
+                break
+        self.playing, seat.length = others, 0
 
     def _begin(self, seat: Seat, observation: Observation, info: Info) -> None:
         seat.observation, seat.length, seat.is_over = own(observation), 0, False

@@ -11,7 +11,7 @@ from pathlib import Path
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.classroom.folder import locked
 from rlcourse.grading.projects.entries import Entry, find_entries
-from rlcourse.grading.projects.episodes import Trial, try_env
+from rlcourse.grading.projects.episodes import Trial, seeded_env, try_env
 from rlcourse.grading.projects.playing import Played, interval, play_entry
 from rlcourse.grading.projects.remote import FAULTS
 from rlcourse.grading.projects.results import RECORD, Evaluation, Result, read_evaluation
@@ -19,6 +19,7 @@ from rlcourse.grading.projects.table import write_table
 from rlcourse.grading.projects.workers import Workers
 from rlcourse.grading.scoring import secret_seed
 from rlcourse.storage.files import write_file
+from rlcourse.training.games import has_two_players
 
 EPISODES = 20
 WAITING = "It has not been played yet. Run the command again."
@@ -51,6 +52,12 @@ def evaluate_agents(
     if any(out.glob("[!.]*")) and not (out / RECORD).exists():
         raise RlcourseError(f"{out} holds other files. Give --out a folder of its own.")
     trial = try_env(env)
+    with seeded_env(env, 0) as made:
+        if has_two_players(made):
+            raise RlcourseError(
+                f"{env} has two players, so an agent would be scored against itself. Use `rlcourse tournament`, or an "
+                "env that plays the opponent within step()."
+            )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         earlier = read_evaluation(out)
         entries, ignored = find_entries(source, Path(scratch), out, code, known=earlier.results if earlier else ())

@@ -38,6 +38,8 @@ def is_above(these: Sequence[float], those: Sequence[float], errors: float) -> b
 
 def chance_returns(history: History) -> list[float]:
     """Return the returns of random play or, if none was watched, of the start of training."""
+    if "two_players" in history.evidence:  # Returns against itself say nothing of how well it plays.
+        return history.evidence.get("random_returns", [])
     return history.evidence.get("random_returns") or history.returns[: max(5, len(history.returns) // 10)]
 
 

@@ -27,7 +27,9 @@ def symptoms(history: History) -> list[Symptom]:
     if found := _never_updated(history) or _no_reward(history):
         return [found]  # Everything else follows from it.
     rules: list[Callable[[History], Symptom | None]] = [_loop, _collapse, _random, _plateau]
-    if _only_when_sampled(history):  # That explains what greedy play does.
+    if "two_players" in history.evidence:  # The others go by training's returns, which are against itself.
+        rules = [_random]
+    elif _only_when_sampled(history):  # That explains what greedy play does.
         rules = [_only_when_sampled]
     return [symptom for rule in (_impossible_values, *rules, _improving) if (symptom := rule(history))]
 
@@ -49,6 +51,8 @@ def value_range(history: History) -> tuple[float, float] | None:
         return None
     horizon = 1 / (1 - gamma) if gamma < 1 else max(episode.length for episode in history.episodes)
     lowest, highest = history.evidence["rewards"]
+    if "two_players" in history.evidence:  # Each player loses what the other is paid.
+        lowest, highest = min(lowest, -highest), max(highest, -lowest)
     return min(lowest * horizon, 0.0), max(highest * horizon, 0.0)
 
 
@@ -202,6 +206,8 @@ def _improving(history: History) -> Symptom | None:
 
 def _rise_in_training(history: History) -> str:
     first, third, last = (quarter(history, number) for number in (0, 2, 3))
+    if "two_players" in history.evidence:
+        return ""
     if min(map(len, (first, third, last))) < 4 or not is_above(last, third, 3):
         return ""
     if np.mean(last) - np.mean(third) < 0.2 * (np.mean(last) - np.mean(first)):
