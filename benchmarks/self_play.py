@@ -1,7 +1,7 @@
 """Does self-play, with default settings, find the winning moves of Nim and become unbeatable at tic-tac-toe?
 
-python benchmarks/self_play.py nim QLearning DQN --steps 8000
-python benchmarks/self_play.py tic-tac-toe QLearning --steps 100000
+python benchmarks/self_play.py nim QLearning SARSA --steps 8000
+python benchmarks/self_play.py tic-tac-toe QLearning --steps 200000
 """
 
 import argparse

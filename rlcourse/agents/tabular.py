@@ -43,7 +43,7 @@ class TemporalDifference(TableAgent):
     settings: TabularSettings
     weight_names = ("table",)
     plays_to_win = True
-    opening_moves = 4
+    opening_moves = 6  # A table knows nothing of a position that it has not met.
 
     # A keyword of the same name replaces one.
     epsilon_greedy = staticmethod(epsilon_greedy)

@@ -42,7 +42,7 @@ class Agent:
 
     weight_names: ClassVar[tuple[str, ...] | None] = None  # The attributes that acting needs. None goes by their kinds.
     plays_to_win: bool = True  # If False, `train` refuses an env with two players.
-    opening_moves: int = 0  # With two players, `train` starts half of the games after up to this many random moves.
+    opening_moves: int = 0  # With two players, `train` starts each game after 0 to this many random moves.
     _experience_names: ClassVar[tuple[str, ...]] = ()  # Attributes that a checkpoint holds, and a saved agent does not.
     _unsaved_names: ClassVar[tuple[str, ...]] = ()  # Those that neither holds.
     _made_with: tuple[tuple[object, ...], dict[str, object]]

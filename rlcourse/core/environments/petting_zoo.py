@@ -74,7 +74,7 @@ class PettingZooGame(gym.Env):
         observation, info = self._view()
         return observation, mine, terminated, truncated, info
 
-    def render(self) -> np.ndarray | str | None:  # type: ignore[override]
+    def render(self) -> np.ndarray | str | None:
         return self.game.render() if self._draws else None
 
     def close(self) -> None:

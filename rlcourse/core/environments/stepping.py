@@ -40,7 +40,7 @@ class Envs:
     An env is reset only when it is next needed, so after a step it is still in the state that the step left it in.
     """
 
-    opening_moves = 0  # Half of the episodes start after up to this many random moves, which nobody is shown.
+    opening_moves = 0  # Each episode starts after 0 to this many random moves, which nobody is shown.
 
     def __init__(
         self,
@@ -148,7 +148,7 @@ class Envs:
         """Self-play soon keeps to a few lines of play, and would never learn what to do when an opponent does not."""
         rng = np.random.default_rng([seat.seed or 0, 1])
         others, self.playing = self.playing, [seat]
-        for _ in range(max(0, rng.integers(-self.opening_moves, self.opening_moves) + 1)):
+        for _ in range(rng.integers(self.opening_moves + 1)):
             if self.step([self._rules.sample(seat.legal, rng)])[0].done:
                 self._start(seat)
                 break
