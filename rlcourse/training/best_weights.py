@@ -22,7 +22,7 @@ from rlcourse.core.user_code import is_own_class
 from rlcourse.errors import warn
 from rlcourse.training.evaluation import Evaluation, measure, measure_games
 from rlcourse.training.history import History
-from rlcourse.training.options import EVAL_EPISODES, Options
+from rlcourse.training.options import Options
 
 STEPS_PER_EPISODE = 1_000  # What an evaluation allows itself, on average, in an env with no time limit.
 GAMES = 100  # In a default evaluation with two players, since one game says little.
@@ -98,10 +98,10 @@ class Selector:
 
     def _expect_games(self) -> None:
         options, self.has_two_players = self.options, True
-        is_default = "eval_episodes" not in options.given and options.eval_episodes == EVAL_EPISODES
+        is_default = "eval_episodes" not in options.given
         # An actor of another kind may search before each move, which is slow.
         if is_default and type(self.agent.make_actor(self.env, explore=False, training=False)) is Actor:
-            options.eval_episodes = GAMES
+            options.eval_episodes = max(options.eval_episodes, GAMES)
 
     def _play(self, policy: Agent) -> Evaluation | None:
         env, seed, episodes, max_steps = self.env, self.agent.seed, self.options.eval_episodes, self.options.max_steps
