@@ -271,6 +271,7 @@ def test_a_stored_tournament_opens_whole_and_a_damaged_one_is_refused(tmp_path):
     text = (stored / "tournament.json").read_text()
     for damaged in (
         text[:200],
+        text.replace('"hide_names": false, ', ""),
         text.replace('"score": 1.0', '"score": "1"'),
         text.replace('"first": "ann', '"first": "'),
     ):

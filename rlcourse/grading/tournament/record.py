@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from rlcourse.errors import RlcourseError
@@ -72,10 +72,10 @@ def read_tournament(out: Path) -> Tournament | None:
         return None
     data = read_versioned_json(path, TOURNAMENT_FORMAT, _REMEDY)
     try:
-        players = {student: Player(**player) for student, player in data.pop("players").items()}
-        games = [Played(**game) for game in data.pop("games")]
-        tournament = Tournament(**data, players=players, games=games)
-        if not _is_sound(tournament):
+        players = {student: Player(**player) for student, player in data["players"].items()}
+        games = [Played(**game) for game in data["games"]]
+        tournament = Tournament(**{**data, "players": players, "games": games})
+        if asdict(tournament) != data or not _is_sound(tournament):  # A default must not stand in for a lost field.
             raise ValueError(path)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise RlcourseError(f"{path} is damaged. {_REMEDY}") from error
