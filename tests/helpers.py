@@ -57,7 +57,7 @@ def latest_weights(agent):
 
 def command(*arguments, cwd=ROOT, **options):
     start = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from rlcourse.cli.main import main; main()"
-    if sys.platform == "win32" and arguments[0] in ("grade", "evaluate"):
+    if sys.platform == "win32" and arguments[0] in ("grade", "evaluate", "tournament"):
         arguments = [*arguments, "--no-sandbox"]
     arguments = [sys.executable, "-c", start, *map(str, arguments)]
     return subprocess.run(arguments, cwd=cwd, capture_output=True, text=True, encoding="utf-8", **options)

@@ -183,7 +183,10 @@ class DQN(NeuralAgent):
         return super()._settle(tuned, given)
 
     def _fit_spread(self, batches: Arrays) -> None:
-        if "q_value" in self.metrics and {"reward", "terminated", "discount"} <= set(batches):  # Variants may differ.
+        # The rewards bound the values only if the targets are ours. A variant's may add a bonus.
+        kind, names = type(self), ("targets", "gradient_step", "td_target", "next_value")
+        is_ours = all(getattr(kind, name) is getattr(DQN, name) and name not in vars(self) for name in names)
+        if is_ours and {"reward", "terminated", "discount"} <= set(batches):
             bounds = batches
             if batches["discount"].min() < 0:  # With two players, the other's penalty is a gain.
                 bounds = batches | {key: np.abs(batches[key]) for key in ("reward", "discount")}

@@ -29,7 +29,9 @@ def clock(monkeypatch):
 
     monkeypatch.setattr(Envs, "step", slow_step)
     monkeypatch.setattr(bookkeeping, "time", SimpleNamespace(perf_counter=lambda: clock.now))
-    return clock
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background ignores it.
+    yield clock
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize(("steps", "taken"), [(None, 120), (500, 120), (50, 50)])

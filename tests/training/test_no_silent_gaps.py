@@ -46,3 +46,8 @@ def test_training_a_loaded_agent_keeps_the_checkpoint_with_the_memory(tmp_path):
     with pytest.warns(rl.RlcourseWarning, match="earlier-1"):
         run(rl.load(tmp_path / "agent.zip"), steps=5, out=tmp_path)
     assert (tmp_path / "earlier-1/checkpoint.zip").read_bytes() == before
+
+
+def test_a_clip_counts_the_second_players_win_against_the_first():
+    moves, env = iter([0, 3, 1, 4, 8, 5]), gym.make("rlcourse/TicTacToe-v0", opponent=None)
+    assert rl.render_episode(lambda _: next(moves), env, seed=0).total_reward == -1

@@ -1,25 +1,22 @@
 """The housekeeping that agents with networks share, so that an algorithm's file holds only the algorithm."""
 
-import copy
 import dataclasses
 from contextlib import ExitStack
 from typing import ClassVar
 
 import gymnasium as gym
 import keras
-import numpy as np
 from tensorflow import Tensor
 
 from rlcourse.agents.base.builtin import BuiltInAgent, Function
+from rlcourse.agents.base.devices import device_for
 from rlcourse.agents.base.network_settings import NetworkSettings
 from rlcourse.agents.base.registry import load_presets
+from rlcourse.agents.base.variants import require_usual_actions
 from rlcourse.core.adapters import INNER_MODELS
-from rlcourse.core.agent import Agent
 from rlcourse.core.environments.making import EnvInfo, EnvLike
 from rlcourse.core.loop import Actor
-from rlcourse.core.spaces.batches import stack
 from rlcourse.core.spaces.bounds import Bounds
-from rlcourse.core.spaces.parts import make_encoder
 from rlcourse.core.transition import Steps, Transition
 from rlcourse.core.user_code import is_own_class
 from rlcourse.errors import RlcourseError, warn
@@ -28,7 +25,7 @@ from rlcourse.nn.fast.compiled import Compiled
 from rlcourse.nn.fast.predictor import Predictor
 from rlcourse.nn.fast.weights import Watch
 from rlcourse.nn.inputs import choose_encoder
-from rlcourse.nn.keras_setup import choose_device, require_tensorflow, standard_keras
+from rlcourse.nn.keras_setup import require_tensorflow, standard_keras
 from rlcourse.nn.models import Form, Layout, default_model
 from rlcourse.nn.optimizers import Optimizer, make_optimizer, settings_implied_by
 from rlcourse.nn.own_functions import fitted
@@ -41,7 +38,6 @@ from rlcourse.storage.archive import Json
 from rlcourse.storage.files import PathLike
 from rlcourse.storage.named_arrays import Arrays
 
-LARGE_IMAGE, LARGE_LAYER = 20, 512  # Pixels a side, or units in each of two layers, that are worth a GPU.
 Tensors = dict[str, Tensor]  # A batch, or the results of learning from one.
 
 
@@ -156,7 +152,7 @@ class NeuralAgent(BuiltInAgent):
 
         It gives a score for each action, of which the highest is best, or else the continuous action itself.
         """
-        self._require_usual_actions()
+        require_usual_actions(self)
         if any(self._wrapper_statistics.values()):
             warn("The exported model needs observations as NormalizeObservation scaled them. Train without it.")
         with standard_keras(self._device):
@@ -168,24 +164,6 @@ class NeuralAgent(BuiltInAgent):
         if path is not None:
             export.write_model(model, path)
         return model
-
-    def _require_usual_actions(self) -> None:
-        """An export holds only the network, so it would lose whatever a variant does to the network's choice."""
-        variants = [kind for kind in type(self).__mro__ if is_own_class(kind)]
-        if not any(name in vars(holder) for holder in (self, *variants) for name in ("act", "act_many")):
-            return
-        original: type[Agent] = next(k for k in type(self).__mro__ if "act_many" in vars(k) and k not in variants)
-        space = copy.deepcopy(self.env_info.observation_space)
-        space.seed(0)
-        for observation in (space.sample() for _ in range(100)):
-            with self.aside(0):
-                pair = self.act(observation), original.act_many(self, stack(space, [observation]))[0]
-            own, usual = (np.asarray(gym.spaces.flatten(self.env_info.action_space, action)) for action in pair)
-            if not np.allclose(own, usual):
-                raise RlcourseError(
-                    f"{type(self).__name__} chooses actions with code of its own, which a Keras model cannot hold. "
-                    "Use agent.save, or agent.model.save for the network alone."
-                )
 
     # Building.
 
@@ -249,7 +227,9 @@ class NeuralAgent(BuiltInAgent):
         if self._saved_settings:  # This may be another computer.
             implied["device"] = "cpu" if tuned.get("device") == "cpu" else "auto"
         settings = super()._settle(tuned | implied, given)
-        self._device = self._device_for(settings, [model for model in own_models.values() if model.weights])
+        self._device = device_for(
+            self.env_info.observation_space, settings, [model for model in own_models.values() if model.weights]
+        )
         self._building.enter_context(standard_keras(self._device))
         action_size = self._critics_action_size() if own_models else 0
         split = settings.split_parts and not getattr(settings, "normalize_observations", False)
@@ -260,17 +240,6 @@ class NeuralAgent(BuiltInAgent):
     def _critics_action_size(self) -> int:
         """How many numbers of action the critics take after the observation."""
         return 0
-
-    def _device_for(self, settings: NetworkSettings, own_models: list[keras.Model]) -> str:
-        if own_models:  # One compiled call needs all its variables on one device, so ours go where the user's are.
-            device = own_models[0].weights[0].value.device
-            if settings.device != "auto" and settings.device.upper() not in device:
-                raise RlcourseError(f"Your model is on {device}. Leave out device=, or build it under tf.device.")
-            return device
-        parts = make_encoder(self.env_info.observation_space, settings.shrink, split=settings.split_parts).leaves()
-        sides = [min(part.shape[axis] for axis in part.image_axes) for part in parts if part.image_axes]
-        is_large = max(sides, default=0) >= LARGE_IMAGE or sorted([0, 0, *settings.hidden])[-2] >= LARGE_LAYER
-        return choose_device(settings.device, is_large=is_large)
 
     def _adapted(self, own: Function, ours: Function) -> Function:
         return fitted(own, ours) if ours.__annotations__["return"] is Tensor else super()._adapted(own, ours)

@@ -41,7 +41,7 @@ def render_episode(
     """
     seed = resolve_seed(seed)
     reel = Reel(every=require_count("every", every), enlarge=True)
-    steps, total_reward = 0, 0.0
+    steps, total_reward, first_player = 0, 0.0, 0
 
     with global_generators_kept(seed), filming(env, channels=channels) as camera:
         agent = as_agent(policy, camera.env)
@@ -60,7 +60,9 @@ def render_episode(
             ):
                 if waiting:
                     reel.add(steps, waiting.pop(), panel.note(step, total_reward) if panel else None)
-                steps, total_reward = steps + 1, total_reward + step.reward
+                first_player = step.player if step.first else first_player
+                total_reward += step.reward if step.player == first_player else -step.reward
+                steps += 1
                 bar.update()
                 if step.done:
                     ending = Note(total_reward, "terminated" if step.terminated else "truncated")
