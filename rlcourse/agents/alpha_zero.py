@@ -86,6 +86,7 @@ class AlphaZero(SelfPlayAgent):
     Settings = AlphaZeroSettings
     settings: AlphaZeroSettings
     network: keras.Model
+    opening_moves = 4  # So that it also meets the positions that only another player would lead to.
 
     # A keyword of the same name replaces one.
     puct = staticmethod(puct)

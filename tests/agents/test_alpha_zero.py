@@ -131,7 +131,7 @@ def test_a_run_resumes_with_its_memory_and_its_self_play(tmp_path):
     rl.train(agent, CONNECT_FOUR, steps=128, num_envs=4, eval_every=0, out=tmp_path)
     resumed = rl.resume(tmp_path, steps=256)
     assert (resumed.steps, len(resumed.memory)) == (256, 256) and resumed.updates > agent.updates > 0
-    assert all(episode.total_reward >= 0 for episode in resumed.history.episodes)  # No opponent's win was paid.
+    assert max(episode.length for episode in resumed.history.episodes) > 15  # One side alone has at most 15 moves.
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 import rlcourse as rl
 from rlcourse.core.adapters import random_policy
 from rlcourse.core.spaces.legal import Rules
-from rlcourse.grading.projects.remote import _allowed
+from rlcourse.grading.projects.remote import allowed_action
 from rlcourse.grading.projects.wire import from_wire, to_wire
 
 FORMS = ["tuple", "concatenated", "flat", "grid", "tuples", "arrays", "method", "observation"]
@@ -115,7 +115,7 @@ def test_the_grader_allows_only_whole_legal_actions(components):
     space = spaces.MultiDiscrete([3] * components)
     legal = from_wire(to_wire(Rules(space).read(0, {"action_mask": (np.int8([1, 1, 0]),) * components})))
     action = np.ones(components, int)
-    assert _allowed(action, space, legal) is action
+    assert allowed_action(action, space, legal) is action
     action[-1] = 2
     with pytest.raises(ValueError, match="2"):
-        _allowed(action, space, legal)
+        allowed_action(action, space, legal)

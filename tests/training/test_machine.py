@@ -29,9 +29,7 @@ def clock(monkeypatch):
 
     monkeypatch.setattr(Envs, "step", slow_step)
     monkeypatch.setattr(bookkeeping, "time", SimpleNamespace(perf_counter=lambda: clock.now))
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background ignores it.
-    yield clock
-    signal.signal(signal.SIGINT, before)
+    return clock
 
 
 @pytest.mark.parametrize(("steps", "taken"), [(None, 120), (500, 120), (50, 50)])

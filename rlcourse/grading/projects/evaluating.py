@@ -62,7 +62,7 @@ def evaluate_agents(
         earlier = read_evaluation(out)
         entries, ignored = find_entries(source, Path(scratch), out, code, known=earlier.results if earlier else ())
         if not earlier and not any(entry.path for entry in entries):
-            raise RlcourseError(f"{source} holds no saved agent. That is the zip which agent.save(path) writes.")
+            raise RlcourseError(f"{source} holds no saved agent. It must be named *.zip: agent.save('agent.zip').")
         with locked(out):
             earlier = read_evaluation(out) or Evaluation(env, secret_seed(), None)  # Another run may have just ended.
             seed = earlier.seed if seed is None else seed

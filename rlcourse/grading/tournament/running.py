@@ -63,7 +63,7 @@ def run_tournament(
         known = [student for student in earlier.players if student not in BENCHMARKS] if earlier else []
         entries, ignored = find_entries(source, Path(scratch), out, options.code, known=known)
         if not earlier and not any(entry.path for entry in entries):
-            raise RlcourseError(f"{source} holds no saved agent. That is the zip which agent.save(path) writes.")
+            raise RlcourseError(f"{source} holds no saved agent. It must be named *.zip: agent.save('agent.zip').")
         with locked(out):
             tournament = _opened(out, game, options, entries)
             tournament.save(out)
