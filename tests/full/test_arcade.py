@@ -14,7 +14,7 @@ from tests.helpers import command
     ("agent", "env", "settings"),
     [
         ("dqn", "MinAtar/Breakout-v1", ["warmup_steps=100"]),
-        ("dqn", "ALE/Pong-v5", ["warmup_steps=250"]),
+        ("dqn", "ALE/Pong-v5", ["warmup_steps=250", "update_every=16"]),
         ("ppo", "LunarLander-v3", ["update_every=128"]),
         ("ppo", "Hopper-v5", ["update_every=128", "init_steps=100"]),
     ],
