@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-import filelock
-
 from rlcourse.errors import RlcourseError
 from rlcourse.grading.classroom.records import GRADING_FORMAT, Record, file_stem, record_path, save_record
 from rlcourse.grading.platforms.canvas import anonymous_owner
@@ -15,6 +13,7 @@ from rlcourse.grading.platforms.columns import Written
 from rlcourse.grading.platforms.importing import earlier_imports
 from rlcourse.grading.submissions.submission import Submission
 from rlcourse.storage.files import write_file
+from rlcourse.storage.locks import DRAFT, exclusively
 from rlcourse.storage.text import read_versioned_json
 
 Marks = dict[str, dict[str, float | None]]  # By student, and then by exercise.
@@ -67,21 +66,12 @@ def read_state(out: Path) -> State:
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
-    """The system frees the lock when its holder ends. The drafts that a killed holder left are removed."""
-    lock = filelock.FileLock(out / ".lock", timeout=0)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise RlcourseError(f"Another rlcourse is grading into {out}. Wait for it, and run this again.") from None
-    except OSError as error:
-        raise RlcourseError(f"Cannot write in {out}: {error.strerror or error}. Use another --out.") from error
-    try:
-        for draft in out.rglob(f".{'[0-9a-f]' * 12}.part"):
+    """Hold the folder's lock, and remove the drafts that a killed holder left."""
+    with exclusively(out, "grading"):
+        for draft in out.rglob(DRAFT):
             if draft.parent != out / "marks":  # A desk may be writing there now.
                 draft.unlink(missing_ok=True)
         yield
-    finally:
-        lock.release()
 
 
 def remembered_course(out: Path) -> Path | None:
